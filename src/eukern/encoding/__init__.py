@@ -1,0 +1,1 @@
+"""From columns to bits and numbers. Private."""

@@ -1,0 +1,1 @@
+"""From a family to its weights, one criterion a file. Private."""

@@ -1,0 +1,14 @@
+"""One of the fits that share a kernel."""
+
+from dataclasses import dataclass
+
+from eukern.runtime.arrays import Array
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The targets and weights of some of the rows: all of them, or those of a pair of classes."""
+
+    rows: Array
+    y: Array
+    weights: Array
