@@ -2,13 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from importlib import import_module
+from types import ModuleType
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from eukern.data.conversion import as_table
-from eukern.data.table import Table
+from eukern.data.table import Table, some
+from eukern.kernels.arguments import is_number
+from eukern.kernels.value import Value
 from eukern.runtime.arrays import Array, Index, spans
+from eukern.runtime.memory import available_memory, format_size
 from eukern.runtime.threads import parallel_map
 
 # Whatever `prepare` gives: it has a length, pickles, and takes a slice or an array of positions.
@@ -16,6 +21,7 @@ Rows: TypeAlias = Any
 
 _TILE_ROWS = 128
 _TILE_COLUMNS = 1024
+_SMALL_MATRIX_BYTES = 2**26
 
 
 @dataclass(frozen=True)
@@ -31,11 +37,14 @@ class Parts:
         return Parts(tuple(part[rows] for part in self.parts))
 
 
-class Kernel(ABC):
+class Kernel(Value, ABC):
     """A positive semidefinite function k(x, y) of two rows.
 
     A kernel is a frozen dataclass whose fields are its constructor's arguments and all its state.
+    Kernels combine with ``+``, ``*``, ``/ number`` and ``** integer``.
     """
+
+    __array_ufunc__ = None  # so that a NumPy number times a kernel is a kernel
 
     @abstractmethod
     def prepare(self, table: Table) -> Rows:
@@ -79,10 +88,112 @@ class Kernel(ABC):
         return out
 
     def __call__(self, X: Any, Y: Any = None) -> Array:
-        """The matrix of k(x, y) for the rows x of X and y of Y. Y defaults to X."""
-        a = self.prepare(as_table(X))
-        return self.matrix(a, None if Y is None or Y is X else self.prepare(as_table(Y)))
+        """The matrix of k(x, y) for the rows x of X and y of Y.
+
+        Parameters
+        ----------
+        X
+            An array, a sparse matrix, a data frame or a list of strings.
+        Y
+            Rows like those of X; X itself by default. If both have column names, Y's columns are
+            matched to X's by name.
+        """
+        left = as_table(X)
+        right = None if Y is None or Y is X else self._matched(as_table(Y), left, "Y", "X")
+        _require_room(len(left), len(left if right is None else right))
+        return self.matrix(self.prepare(left), None if right is None else self.prepare(right))
 
     def diag(self, X: Any) -> Array:
-        """k(x, x) for each row x of X."""
+        """k(x, x) for each row x of X.
+
+        Parameters
+        ----------
+        X
+            An array, a sparse matrix, a data frame or a list of strings.
+        """
         return self.diagonal(self.prepare(as_table(X)))
+
+    def _matched(self, table: Table, model: Table, name: str, model_name: str) -> Table:
+        """`table` with the columns of `model`, in their order."""
+        if table.names and model.names:
+            if table.names == model.names:
+                return table
+            known = set(table.names)
+            if missing := [column for column in model.names if column not in known]:
+                raise ValueError(f"{name} lacks these columns of {model_name}: {some(missing)}.")
+            return table.select(model.names)
+        if not len(table) and table.width != model.width:
+            return model[:0]
+        # Sequences of tokens may differ in length.
+        sequences = all(len(side.texts) == side.width for side in (table, model))
+        if table.width != model.width and not sequences and len(model):
+            raise ValueError(
+                f"{name} has {table.width:,} columns, but {model_name} has {model.width:,}."
+            )
+        return table
+
+    def normalized(self) -> "Kernel":
+        """The kernel k(x, y) / sqrt(k(x, x) k(y, y))."""
+        return _algebra().Normalized(self)
+
+    def exp(self) -> "Kernel":
+        """The kernel exp(k(x, y))."""
+        return _algebra().Exp(self)
+
+    def as_sklearn(self) -> Any:
+        """This kernel in the form that KernelRidge and GaussianProcessRegressor take."""
+        return import_module("eukern.kernels.adapter").SklearnKernel(self)
+
+    def __add__(self, other: "Kernel | float") -> "Kernel":
+        return _algebra().add(self, other) if _is_operand(other) else NotImplemented
+
+    def __radd__(self, other: float) -> "Kernel":
+        return _algebra().add(other, self) if _is_operand(other) else NotImplemented
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        return _algebra().multiply(self, other) if _is_operand(other) else NotImplemented
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "Kernel":
+        if isinstance(divisor, Kernel):
+            _refuse("A quotient of kernels", _RECIPROCAL)
+        return self * (1 / divisor) if is_number(divisor) else NotImplemented
+
+    def __pow__(self, exponent: int) -> "Kernel":
+        return _algebra().Power(self, exponent)
+
+    def __rtruediv__(self, other: object) -> NoReturn:
+        _refuse("The reciprocal of a kernel", _RECIPROCAL)
+
+    def __neg__(self) -> NoReturn:
+        _refuse("The negative of a kernel", "k(x, x) would be negative")
+
+    def __sub__(self, other: object) -> NoReturn:
+        _refuse("A difference", "k(x, x) can come out negative")
+
+    __rsub__ = __sub__
+
+
+_RECIPROCAL = "the entries of [[2, 1], [1, 2]], inverted, have a negative eigenvalue"
+
+
+def _refuse(what: str, reason: str) -> NoReturn:
+    raise ValueError(f"{what} is not in general positive semidefinite, so not a kernel: {reason}.")
+
+
+def _is_operand(value: object) -> bool:
+    return isinstance(value, Kernel) or is_number(value)
+
+
+def _algebra() -> ModuleType:
+    return import_module("eukern.kernels.algebra")  # late, as its classes are kernels
+
+
+def _require_room(rows: int, columns: int) -> None:
+    size = 8 * rows * columns
+    if size > _SMALL_MATRIX_BYTES and size > (free := available_memory()):
+        raise MemoryError(
+            f"A kernel matrix of {rows:,} by {columns:,} needs {format_size(size)}, but "
+            f"{format_size(free)} is free. Ask for fewer rows at a time."
+        )

@@ -1,0 +1,46 @@
+"""Checks of a kernel's arguments. Each stores the argument back in its plain Python form."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+
+def store(owner: object, name: str, value: Any) -> None:
+    """Set a field of a frozen dataclass, from its `__post_init__`."""
+    object.__setattr__(owner, name, value)
+
+
+def is_number(value: Any) -> bool:
+    """Whether a value is a real number and not a bool."""
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def check_number(owner: object, name: str, *, zero: bool = False, why: str = "") -> None:
+    """Require a finite number that is positive or, with `zero`, not negative."""
+    value = getattr(owner, name)
+    if not is_number(value) or not 0 <= value < math.inf or (value == 0 and not zero):
+        need = "a finite number that is not negative" if zero else "a finite positive number"
+        raise ValueError(_refusal(owner, name, need, why))
+    store(owner, name, float(value))
+
+
+def check_whole(owner: object, name: str, *, least: int = 0, why: str = "") -> None:
+    """Require a whole number from `least` upwards."""
+    value = getattr(owner, name)
+    if not is_number(value) or not least <= value < 2**31 or value != int(value):
+        raise ValueError(_refusal(owner, name, f"a whole number from {least} upwards", why))
+    store(owner, name, int(value))
+
+
+def check_function(owner: object, name: str) -> None:
+    """Require something that can be called."""
+    if not callable(getattr(owner, name)):
+        raise TypeError(_refusal(owner, name, "a function", ""))
+
+
+def _refusal(owner: object, name: str, need: str, why: str) -> str:
+    value = getattr(owner, name)
+    shown = value.item() if isinstance(value, np.generic) else value
+    return f"The {name} of {type(owner).__name__} must be {need}, not {shown!r}. {why}".rstrip()
