@@ -13,7 +13,7 @@ import numpy as np
 from numba.extending import get_cython_function_address
 
 from eukern.runtime.arrays import Array, spans
-from eukern.runtime.compilation import compiled
+from eukern.runtime.compilation import compiled, compiled_sums
 from eukern.runtime.threads import parallel_map
 
 _TILE = 256
@@ -126,6 +126,43 @@ def inverse_diagonal(factor: Array) -> Array:
         return np.einsum("ij,ij->i", unit, unit)
 
     return np.concatenate(parallel_map(part, spans(len(factor), _TILE)))
+
+
+def symmetric_matmul(upper: Array, diagonal: Array, right: Array) -> Array:
+    """K @ right, where K has that diagonal and is read from above the diagonal of `upper` alone."""
+    size = len(upper)
+    columns = np.array(right.reshape(size, -1).T, dtype=np.float64, order="C")
+
+    def part(rows: slice) -> Array:
+        out = np.zeros_like(columns)
+        if len(columns) <= 4:
+            _add_symmetric_rows(upper, columns, out, rows.start, rows.stop)
+            return out
+        for top in range(rows.start, rows.stop, 64):
+            own, rest = slice(top, min(top + 64, rows.stop)), slice(min(top + 64, rows.stop), size)
+            corner = np.triu(upper[own, own], 1)
+            out[:, own] += columns[:, own] @ (corner + corner.T)
+            out[:, own] += columns[:, rest] @ upper[own, rest].T
+            out[:, rest] += columns[:, own] @ upper[own, rest]
+        return out
+
+    stripes = spans(size, size if size <= 4 * _TILE else size // 12)
+    parts = parallel_map(part, stripes) if len(stripes) > 1 else map(part, stripes)
+    return sum(parts, columns * diagonal).T.reshape(right.shape)
+
+
+@compiled_sums
+def _add_symmetric_rows(upper: Array, columns: Array, out: Array, first: int, last: int) -> None:
+    for i in range(first, last):
+        row = upper[i, i + 1 :]
+        for c in range(len(columns)):
+            own, others, target = columns[c, i], columns[c, i + 1 :], out[c, i + 1 :]
+            total = 0.0
+            for j in range(len(row)):
+                value = row[j]
+                total += value * others[j]
+                target[j] += value * own
+            out[c, i] += total
 
 
 @compiled
