@@ -1,0 +1,123 @@
+"""Cells read as numbers, dates, categories or text."""
+
+import math
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+
+from eukern.data.column_types import NUMERIC_KINDS
+from eukern.data.conversion import as_text
+from eukern.data.table import objects
+from eukern.readers.conventions import AmbiguityError, date_convention, decimal_convention
+from eukern.readers.notation import TRUTH, is_code
+from eukern.readers.rows import Cell, Cells, written
+from eukern.readers.source import ReadOptions, Source
+from eukern.runtime.arrays import Array
+
+_SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
+# "NA" and "NAN" are peptides, "Na" is sodium and "-" is a strand, so the lists differ by kind.
+_NO_TEXT = frozenset({"N/A", "n/a", "N/a", *_SHEET_ERRORS})
+_NO_CATEGORY = _NO_TEXT | {"NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?", "\\N"}
+_NO_NUMBER = {word.lower() for word in _NO_CATEGORY} | {"n.a.", "missing", "-", "--", "–", "—", "."}
+_PLAIN_CHARACTERS = frozenset("0123456789+-.,eE")
+
+UNREADABLE = math.inf  # no cell is ever read as infinite
+
+
+class Column(NamedTuple):
+    """A column's values, and for each row None or why its cell cannot be read."""
+
+    values: Array
+    problems: Array | None = None
+
+
+class CellReader:
+    """Reads the cells of one file, under its conventions."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.source = source
+        self._decimal = decimal_convention(source, options)
+        self._dates = date_convention(source, options)
+        self._missing = {"", *(word.strip() for word in options.missing)}
+        self._has_numeric_markers = any(word[-1:].isdigit() for word in self._missing)
+        self._not_missing = set(options.not_missing)
+
+    def column(self, cells: Cells, position: int, kind: str) -> Column:
+        """The cells as one of the estimators' kinds of column."""
+        if kind == "category":
+            return Column(objects(self.categories(cells, position))[cells.codes])
+        if kind not in NUMERIC_KINDS:
+            markers = _NO_CATEGORY if kind == "smiles" else _NO_TEXT
+            return Column(objects([self._text(c, markers) for c in cells.distinct])[cells.codes])
+        values = self.dates(cells, position) if kind == "date" else self.numbers(cells, position)
+        unreadable = np.isinf(values)
+        if not unreadable.any():
+            return Column(_narrowed(values)[cells.codes])
+        name, expected = self.source.names[position], "date" if kind == "date" else "number"
+        reasons = [
+            f"{name} is {written(cell)[:40]!r}, which is not a {expected}" if bad else None
+            for cell, bad in zip(cells.distinct, unreadable, strict=True)
+        ]
+        values[unreadable] = np.nan
+        return Column(values[cells.codes], objects(reasons)[cells.codes])
+
+    def numbers(self, cells: Cells, position: int) -> Array:
+        """For each distinct cell: its number, NaN if it is missing, or UNREADABLE."""
+        return np.array([self._number(cell, position) for cell in cells.distinct], dtype=float)
+
+    def dates(self, cells: Cells, position: int) -> Array:
+        """For each distinct cell: its seconds since 1970, NaN if it is missing, or UNREADABLE."""
+        texts = map(written, cells.distinct)
+        return np.array([self._or_missing(self._dates.read(t, position), t) for t in texts])
+
+    def categories(self, cells: Cells, position: int) -> list[str | None]:
+        """For each distinct cell, the name of its category.
+
+        2, 2.0 and 2,0 are one category, whether the rest of the column is numbers or words.
+        """
+        texts = [self._text(cell, _NO_CATEGORY) for cell in cells.distinct]
+        return [
+            text if text is None or not isinstance(cell, str) else self._category(text, position)
+            for cell, text in zip(cells.distinct, texts, strict=True)
+        ]
+
+    def labels(self, cells: Cells, position: int) -> Array:
+        """Each row's class: its category, except that true and false stay words."""
+        words = [written(cell).lower() for cell in cells.distinct]
+        names = zip(words, self.categories(cells, position), strict=True)
+        return objects([word if word in TRUTH else name for word, name in names])[cells.codes]
+
+    def _number(self, cell: Cell, position: int) -> float:
+        if self._has_numeric_markers and written(cell) in self._missing:
+            return math.nan
+        if not isinstance(cell, str):
+            return float(cell) if abs(cell) <= 1.7e308 else UNREADABLE
+        text = written(cell)
+        return self._or_missing(self._decimal.read(text, position), text)
+
+    def _or_missing(self, value: float | None, text: str) -> float:
+        if value is not None:
+            return value
+        is_marker = text.lower() in _NO_NUMBER and text not in self._not_missing
+        return math.nan if is_marker or text in self._missing else UNREADABLE
+
+    def _text(self, cell: Cell, markers: frozenset[str]) -> str | None:
+        text = written(cell)
+        is_marker = self.source.markers and text in markers and text not in self._not_missing
+        return None if is_marker or text in self._missing else unicodedata.normalize("NFC", text)
+
+    def _category(self, text: str, position: int) -> str:
+        if is_code(text) or not (_PLAIN_CHARACTERS.issuperset(text) or text.lower() in TRUTH):
+            return text
+        try:
+            value = self._decimal.read(text, position)
+        except AmbiguityError:
+            return text
+        return text if value is None or text.endswith("-") or abs(value) >= 1e15 else as_text(value)
+
+
+def _narrowed(values: Array) -> Array:
+    """The values in single bytes if nothing is lost, since tables of bits can be large."""
+    fits = all(0 <= value <= 255 and value % 1 == 0 for value in values[:257].tolist())
+    return values.astype(np.uint8) if fits and len(values) <= 257 else values

@@ -1,0 +1,108 @@
+"""Excel workbooks, through openpyxl, which streams the rows and knows each cell's format."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any
+
+import openpyxl
+
+from eukern.data.table import some
+from eukern.readers import limits
+from eukern.readers.layout import HEAD_ROWS, find_header, grid_source, is_blank
+from eukern.readers.rows import Cell, Record, stored_cell
+from eukern.readers.source import Request, Source, name_key
+
+_ZERO_PADDED = re.compile("00+")
+
+
+def open_workbook(request: Request, resources: ExitStack) -> Source:
+    with _blaming(request), zipfile.ZipFile(request.path) as archive:
+        parts = archive.infolist()
+    limits.check_expansion(
+        request.label, request.path.stat().st_size, sum(p.file_size for p in parts)
+    )
+    held = sum(part.file_size for part in parts if "worksheets/" not in part.filename)
+    limits.check_part(request.label, "its text and styles", held)
+    # Given a stream, openpyxl does not insist on the name's ending.
+    stream = resources.enter_context(request.path.open("rb"))
+    with _blaming(request):
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+    resources.callback(book.close)
+    sheet = _choose_sheet(book.worksheets, request)
+    head = _head(sheet, request)
+    return grid_source(request, lambda: _records(sheet, request), head, ragged=True, unit="row")
+
+
+@contextmanager
+def _blaming(request: Request) -> Iterator[None]:
+    """openpyxl raises errors of many types on damage, and warns of features that it skips."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except Exception as error:
+        raise ValueError(
+            f"{request.label} is damaged, or is an archive but not an .xlsx workbook ({error})."
+        ) from None
+
+
+def _choose_sheet(sheets: list[Any], request: Request) -> Any:
+    label, chosen = request.label, request.options.sheet
+    titles = [sheet.title for sheet in sheets]
+    if chosen is not None:
+        keys = [name_key(title) for title in titles]
+        if name_key(chosen) in keys:
+            return sheets[keys.index(name_key(chosen))]
+        if chosen.isdecimal() and 1 <= int(chosen) <= len(sheets):
+            return sheets[int(chosen) - 1]
+        raise ValueError(f"{label} has no sheet {chosen!r}. Its sheets are {some(titles)}.")
+    # The sheet with the most wanted columns; a note of a line or two is not a table.
+    scores = {}
+    for position, sheet in enumerate(sheets):
+        head = _head(sheet, request) if sheet.sheet_state == "visible" else []
+        if header := find_header(head, request):
+            scores[position] = (header.hits, len(head) > 1 and len(header.names) > 1)
+    if not scores:
+        raise ValueError(f"{label} has no visible sheet with a table in it.")
+    best = [position for position, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1:
+        raise ValueError(
+            f"{label} has tables in the sheets {some([titles[at] for at in best])}. "
+            "Choose one with --sheet."
+        )
+    return sheets[best[0]]
+
+
+def _head(sheet: Any, request: Request) -> list[Record]:
+    return list(islice(_records(sheet, request), HEAD_ROWS + (request.options.header_row or 0)))
+
+
+def _records(sheet: Any, request: Request) -> Iterator[Record]:
+    sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+    rows, number = sheet.iter_rows(), 0
+    while True:
+        with _blaming(request):
+            block = [[_cell(cell) for cell in row] for row in islice(rows, 100)]
+        if not block:
+            return
+        for cells in block:
+            number += 1
+            while cells and cells[-1] == "":
+                cells.pop()
+            if not is_blank(record := Record(number, cells)):
+                yield record
+        if number > limits.MAX_SHEET_ROWS:
+            raise ValueError(f"{request.label} has more than {limits.MAX_SHEET_ROWS:,} rows.")
+
+
+def _cell(cell: Any) -> Cell:
+    value = cell.value
+    if isinstance(value, int) and value >= 0 and _ZERO_PADDED.fullmatch(cell.number_format):
+        return str(value).zfill(len(cell.number_format))  # 7 that is shown as 007
+    if isinstance(value, str) and "_x" in value:
+        return openpyxl.utils.escape.unescape(value).replace("\r\n", "\n")
+    return stored_cell(value)
