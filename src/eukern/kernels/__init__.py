@@ -4,23 +4,49 @@ from eukern.kernels.algebra import Constant, Exp, Power, PowerSeries, Product, S
 from eukern.kernels.base import Kernel
 from eukern.kernels.composition import Composed, OnColumns
 from eukern.kernels.custom import Custom
+from eukern.kernels.euclidean import Euclidean, EuclideanKernel, RadialKernel
 from eukern.kernels.family import Family
 from eukern.kernels.function import KernelFunction
+from eukern.kernels.inner import ArcCosine, Cosine, FeatureMap, Linear, Polynomial
+from eukern.kernels.manhattan import Laplacian, MinMax
 from eukern.kernels.mixture import Mixture
+from eukern.kernels.normalized import Normalized
+from eukern.kernels.psd import check_psd
+from eukern.kernels.radial import Exponential, Gaussian, Matern
+from eukern.kernels.sets import Dice, MonotoneConjunctive, MonotoneDNF, Tanimoto
 
 __all__ = [
+    "ArcCosine",
     "Composed",
     "Constant",
+    "Cosine",
     "Custom",
+    "Dice",
+    "Euclidean",
+    "EuclideanKernel",
     "Exp",
+    "Exponential",
     "Family",
+    "FeatureMap",
+    "Gaussian",
     "Kernel",
     "KernelFunction",
+    "Laplacian",
+    "Linear",
+    "Matern",
+    "MinMax",
     "Mixture",
+    "MonotoneConjunctive",
+    "MonotoneDNF",
+    "Normalized",
     "OnColumns",
+    "Polynomial",
     "Power",
     "PowerSeries",
     "Product",
+    "RadialKernel",
     "Scaled",
     "Sum",
+    "Tanimoto",
+    "check_psd",
 ]

@@ -1,17 +1,18 @@
 """The operations that make kernels from kernels, entry by entry."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from eukern.data.table import Table
 from eukern.kernels.arguments import check_number, check_whole, is_number, store
 from eukern.kernels.base import Kernel, Parts
+from eukern.kernels.collapse import Collapsible, formula_of
 from eukern.kernels.custom import as_kernel, as_kernels
+from eukern.kernels.pointwise import ConstantFormula, Pointwise
 from eukern.kernels.value import show
 from eukern.runtime.arrays import Array
 
@@ -19,7 +20,7 @@ _NEGATIVE = "A negative one would make k(x, x) negative, which no kernel allows.
 
 
 @dataclass(frozen=True)
-class Constant(Kernel):
+class Constant(Collapsible):
     """k(x, y) = value, on rows of any kind. ``k + 1`` is ``k + Constant(1)``.
 
     Parameters
@@ -33,47 +34,45 @@ class Constant(Kernel):
     def __post_init__(self) -> None:
         check_number(self, "value", zero=True, why=_NEGATIVE)
 
-    def prepare(self, table: Table) -> Array:
+    def __repr__(self) -> str:
+        return f"Constant({show(self.value)})"
+
+    def _find_formula(self) -> ConstantFormula:
+        return ConstantFormula(self.value)
+
+    def _prepare_apart(self, table: Table) -> Array:
         return np.zeros(len(table), dtype=bool)
 
-    def block(self, a: Array, b: Array) -> Array:
+    prepare = _prepare_apart  # packing bits would gain nothing
+
+    def _block_apart(self, a: Array, b: Array) -> Array:
         return np.full((len(a), len(b)), self.value)
 
+    def _diagonal_apart(self, rows: Array) -> Array:
+        return np.full(len(rows), self.value)
 
-class Pointwise(Kernel):
-    """k(x, y) is a function of its operands' values at the same pair."""
-
-    @property
-    def _operands(self) -> tuple[Kernel, ...]:
-        return (self.kernel,)  # type: ignore[attr-defined]
-
-    @abstractmethod
-    def _combine(self, values: Iterator[Array]) -> Array:
-        """The function. Its arguments are new arrays of one shape, which it may overwrite."""
-
-    def _checked(self, values: Iterator[Array]) -> Array:
-        with np.errstate(over="ignore", invalid="ignore"):
-            result = self._combine(values)
-        if not np.isfinite(result).all():
-            raise ValueError(
-                f"{self!r} overflows on these rows. Scale the data or the kernel down."
-            )
-        return result
-
-    def prepare(self, table: Table) -> Parts:
-        return Parts(tuple(kernel.prepare(table) for kernel in self._operands))
-
-    def block(self, a: Parts, b: Parts) -> Array:
-        sides = zip(self._operands, a.parts, b.parts, strict=True)
-        return self._checked(kernel.block(x, y) for kernel, x, y in sides)
-
-    def diagonal(self, rows: Parts) -> Array:
-        sides = zip(self._operands, rows.parts, strict=True)
-        return self._checked(np.array(kernel.diagonal(x)) for kernel, x in sides)
+    def _matmul_apart(self, a: Array, b: Array, coef: Array) -> Array:
+        return np.full((len(a), *coef.shape[1:]), self.value * coef.sum(axis=0))
 
 
 @dataclass(frozen=True)
-class Sum(Pointwise):
+class _Several(Pointwise):
+    parts: tuple[Kernel, ...]
+
+    def __post_init__(self) -> None:
+        store(self, "parts", as_kernels(self.parts, type(self).__name__))
+
+    @cached_property
+    def _operands(self) -> tuple[Kernel, ...]:  # type: ignore[override]
+        """The parts, with those that have formulas made one, so that they share a table."""
+        euclidean = tuple(part for part in self.parts if formula_of(part))
+        if len(euclidean) in (0, 1, len(self.parts)):
+            return self.parts
+        return (type(self)(euclidean), *(part for part in self.parts if not formula_of(part)))
+
+
+@dataclass(frozen=True)
+class Sum(_Several):
     """k(x, y) = k_1(x, y) + k_2(x, y) + ..., which ``k1 + k2`` makes.
 
     Parameters
@@ -82,24 +81,19 @@ class Sum(Pointwise):
         The kernels to add.
     """
 
-    parts: tuple[Kernel, ...]
-
-    def __post_init__(self) -> None:
-        store(self, "parts", as_kernels(self.parts, "Sum"))
-
     def __repr__(self) -> str:
         return " + ".join(_bracketed(part, Sum) for part in self.parts)
-
-    @property
-    def _operands(self) -> tuple[Kernel, ...]:
-        return self.parts
 
     def _combine(self, values: Iterator[Array]) -> Array:
         return reduce(np.ndarray.__iadd__, values)
 
+    def _matmul_apart(self, a: Parts, b: Parts, coef: Array) -> Array:
+        sides = zip(self._operands, a.parts, b.parts, strict=True)
+        return self._combine(kernel.matmul(x, y, coef) for kernel, x, y in sides)
+
 
 @dataclass(frozen=True)
-class Product(Pointwise):
+class Product(_Several):
     """k(x, y) = k_1(x, y) k_2(x, y) ..., which ``k1 * k2`` makes.
 
     Parameters
@@ -108,17 +102,8 @@ class Product(Pointwise):
         The kernels to multiply.
     """
 
-    parts: tuple[Kernel, ...]
-
-    def __post_init__(self) -> None:
-        store(self, "parts", as_kernels(self.parts, "Product"))
-
     def __repr__(self) -> str:
         return " * ".join(_bracketed(part, Sum, Product, Scaled) for part in self.parts)
-
-    @property
-    def _operands(self) -> tuple[Kernel, ...]:
-        return self.parts
 
     def _combine(self, values: Iterator[Array]) -> Array:
         return reduce(np.ndarray.__imul__, values)
@@ -148,6 +133,9 @@ class Scaled(Pointwise):
 
     def _combine(self, values: Iterator[Array]) -> Array:
         return next(values) * self.factor
+
+    def _matmul_apart(self, a: Parts, b: Parts, coef: Array) -> Array:
+        return self.kernel.matmul(a.parts[0], b.parts[0], coef) * self.factor
 
 
 @dataclass(frozen=True)

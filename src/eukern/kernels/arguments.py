@@ -2,9 +2,12 @@
 
 import math
 import numbers
+import sys
 from typing import Any
 
 import numpy as np
+
+_LARGEST = sys.float_info.max
 
 
 def store(owner: object, name: str, value: Any) -> None:
@@ -17,20 +20,25 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def check_number(owner: object, name: str, *, zero: bool = False, why: str = "") -> None:
-    """Require a finite number that is positive or, with `zero`, not negative."""
+def check_number(
+    owner: object, name: str, *, zero: bool = False, most: float = math.inf, why: str = ""
+) -> None:
+    """Require a finite number up to `most` that is positive or, with `zero`, not negative."""
     value = getattr(owner, name)
-    if not is_number(value) or not 0 <= value < math.inf or (value == 0 and not zero):
+    if not is_number(value) or not 0 <= value <= min(most, _LARGEST) or not (value or zero):
         need = "a finite number that is not negative" if zero else "a finite positive number"
-        raise ValueError(_refusal(owner, name, need, why))
+        raise ValueError(_refusal(owner, name, need + (f" up to {most}" * (most < math.inf)), why))
     store(owner, name, float(value))
 
 
-def check_whole(owner: object, name: str, *, least: int = 0, why: str = "") -> None:
-    """Require a whole number from `least` upwards."""
+def check_whole(
+    owner: object, name: str, *, least: int = 0, most: int | None = None, why: str = ""
+) -> None:
+    """Require a whole number from `least` to `most`."""
     value = getattr(owner, name)
-    if not is_number(value) or not least <= value < 2**31 or value != int(value):
-        raise ValueError(_refusal(owner, name, f"a whole number from {least} upwards", why))
+    if not is_number(value) or not least <= value <= (most or 2**31 - 1) or value != int(value):
+        need = f"a whole number from {least} {f'to {most:,}' if most else 'upwards'}"
+        raise ValueError(_refusal(owner, name, need, why))
     store(owner, name, int(value))
 
 

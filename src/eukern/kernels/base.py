@@ -114,27 +114,19 @@ class Kernel(Value, ABC):
         return self.diagonal(self.prepare(as_table(X)))
 
     def _matched(self, table: Table, model: Table, name: str, model_name: str) -> Table:
-        """`table` with the columns of `model`, in their order."""
-        if table.names and model.names:
-            if table.names == model.names:
-                return table
-            known = set(table.names)
-            if missing := [column for column in model.names if column not in known]:
-                raise ValueError(f"{name} lacks these columns of {model_name}: {some(missing)}.")
-            return table.select(model.names)
-        if not len(table) and table.width != model.width:
-            return model[:0]
-        # Sequences of tokens may differ in length.
-        sequences = all(len(side.texts) == side.width for side in (table, model))
-        if table.width != model.width and not sequences and len(model):
+        return matched_columns(table, model, name, model_name)
+
+    def _finite(self, values: Array) -> Array:
+        """The values, unless some overflowed."""
+        if not np.isfinite(values).all():
             raise ValueError(
-                f"{name} has {table.width:,} columns, but {model_name} has {model.width:,}."
+                f"{self!r} overflows on these rows. Scale the data or the kernel down."
             )
-        return table
+        return values
 
     def normalized(self) -> "Kernel":
         """The kernel k(x, y) / sqrt(k(x, x) k(y, y))."""
-        return _algebra().Normalized(self)
+        return import_module("eukern.kernels.normalized").Normalized(self)
 
     def exp(self) -> "Kernel":
         """The kernel exp(k(x, y))."""
@@ -173,6 +165,26 @@ class Kernel(Value, ABC):
         _refuse("A difference", "k(x, x) can come out negative")
 
     __rsub__ = __sub__
+
+
+def matched_columns(table: Table, model: Table, name: str, model_name: str) -> Table:
+    """`table` with the columns of `model`, in their order."""
+    if table.names and model.names:
+        if table.names == model.names:
+            return table
+        known = set(table.names)
+        if missing := [column for column in model.names if column not in known]:
+            raise ValueError(f"{name} lacks these columns of {model_name}: {some(missing)}.")
+        return table.select(model.names)
+    if not len(table) and table.width != model.width:
+        return model[:0]
+    # Sequences of tokens may differ in length.
+    sequences = all(len(side.texts) == side.width for side in (table, model))
+    if table.width != model.width and not sequences and len(model):
+        raise ValueError(
+            f"{name} has {table.width:,} columns, but {model_name} has {model.width:,}."
+        )
+    return table
 
 
 _RECIPROCAL = "the entries of [[2, 1], [1, 2]], inverted, have a negative eigenvalue"
