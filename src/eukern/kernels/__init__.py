@@ -7,7 +7,10 @@ from eukern.kernels.custom import Custom
 from eukern.kernels.euclidean import Euclidean, EuclideanKernel, RadialKernel
 from eukern.kernels.family import Family
 from eukern.kernels.function import KernelFunction
+from eukern.kernels.hamming import HammingFamily, HammingKernel, KrawtchoukKernel
 from eukern.kernels.inner import ArcCosine, Cosine, FeatureMap, Linear, Polynomial
+from eukern.kernels.johnson import JohnsonKernel
+from eukern.kernels.johnson_family import JohnsonFamily
 from eukern.kernels.manhattan import Laplacian, MinMax
 from eukern.kernels.mixture import Mixture
 from eukern.kernels.normalized import Normalized
@@ -29,8 +32,13 @@ __all__ = [
     "Family",
     "FeatureMap",
     "Gaussian",
+    "HammingFamily",
+    "HammingKernel",
+    "JohnsonFamily",
+    "JohnsonKernel",
     "Kernel",
     "KernelFunction",
+    "KrawtchoukKernel",
     "Laplacian",
     "Linear",
     "Matern",

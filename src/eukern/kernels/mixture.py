@@ -12,7 +12,6 @@ from eukern.kernels.collapse import formula_of, formula_values
 from eukern.kernels.custom import as_kernels
 from eukern.kernels.euclidean import EuclideanKernel
 from eukern.kernels.family import Evaluator, Family, Pullback
-from eukern.kernels.value import Value
 from eukern.pairs.bits import Bits, try_pack
 from eukern.pairs.codes import CodeMatrix, code_count, distance_codes, set_codes
 from eukern.runtime.arrays import Array
@@ -20,7 +19,7 @@ from eukern.runtime.memory import require_memory
 
 
 @dataclass(frozen=True)
-class Mixture(Family, Value):
+class Mixture(Family):
     """K = sum_j w_j kernels_j. Giving an estimator a list of kernels makes this family.
 
     Parameters
@@ -102,8 +101,8 @@ class Mixture(Family, Value):
 def _tabulated(formulas: list[EuclideanKernel], bits: Bits) -> tuple[CodeMatrix, Array]:
     """The pair codes of the rows, and each formula's value at each code."""
     if all(formula.by_distance for formula in formulas):
-        codes = distance_codes(bits)
-        p, q, t = np.zeros(codes.count), np.arange(codes.count), np.zeros(codes.count)
+        codes, q = distance_codes(bits)
+        p = t = np.zeros_like(q)
     else:
         codes, p, q, t = set_codes(bits)
     p, q, t = (part.astype(float) for part in (p, q, t))
