@@ -1,14 +1,17 @@
 """The dynamic programmes that count common subsequences, for several pairs at a time.
 
 One string meets `LANES` others, whose symbols are interleaved: cell b of lane l is item
-b * LANES + l. A cell then depends only on the item `LANES` before it, so that one flat loop
-over all cells vectorises. Results are logarithms, because the counts grow exponentially.
+b * LANES + l. The loops work on explicit SIMD vectors, because the compiler's own checks for
+aliasing leave them scalar. Results are logarithms, because the counts grow exponentially.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
 
 from eukern.pairs.sequences import Sequences
 from eukern.runtime.arrays import Array, spans
@@ -67,11 +70,11 @@ def log_diagonal(programme: Programme, rows: Sequences) -> Array:
 def all_lengths(rows: Sequences, lanes: Array, *, decay: float) -> Array:
     """The programme for the sum of decay^(2k) over common subsequences of every length k."""
     out = np.zeros((len(rows), LANES))
-    counts, ratios, running = np.zeros((3, len(lanes) + LANES))
+    counts, ratios = np.empty((2, len(lanes) + LANES))
     for first, stop in _steps(rows, len(lanes)):
         checkpoint()
         _advance_all_lengths(
-            rows.symbols, rows.starts, first, stop, lanes, decay**2, counts, ratios, running, out
+            rows.symbols, rows.starts, first, stop, lanes, decay**2, counts, ratios, out
         )
     return out
 
@@ -84,7 +87,7 @@ def gap_weighted(rows: Sequences, lanes: Array, *, decay: float, weights: Array)
     shift = log_weights.max()
     scaled = np.exp(log_weights - shift)
     out = np.zeros((len(rows), LANES))
-    state = np.zeros((len(weights) + 2, len(lanes) + LANES))
+    state = np.ones((len(weights), len(lanes) + LANES))
     for first, stop in _steps(rows, state.size):
         checkpoint()
         _advance_gap_weighted(
@@ -111,6 +114,75 @@ def _steps(rows: Sequences, cells_for_a_symbol: int) -> list[tuple[int, int]]:
     return [(span.start, span.stop) for span in spans(len(rows.symbols), size)]
 
 
+class _Vector(types.Type):
+    """Numba's type for one float64 in each lane."""
+
+
+_VECTOR = _Vector("eukern.lanes")
+_FLOATS = ir.VectorType(ir.DoubleType(), LANES)
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """A pointer to the lanes that start at array[item], the first two arguments."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
+    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    if isinstance(value.type, ir.VectorType):
+        return value
+    vector = ir.VectorType(value.type, LANES)(None)
+    for lane in range(LANES):
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return vector
+
+
+@intrinsic
+def _load(typing: Any, array: Any, item: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8)
+
+    return _VECTOR(array, types.intp), emit
+
+
+@intrinsic
+def _store(typing: Any, array: Any, item: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return types.void(array, types.intp, _VECTOR), emit
+
+
+@intrinsic
+def _if_equal(typing: Any, lanes: Any, item: Any, symbol: Any, vector: Any) -> Any:
+    """`vector` in the lanes that hold `symbol` at this cell, and 0 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        held = builder.load(_address(context, builder, signature, arguments), align=8)
+        equal = builder.icmp_signed("==", held, _repeated(builder, arguments[2]))
+        return builder.select(equal, arguments[3], _FLOATS(None))
+
+    return _VECTOR(lanes, types.intp, types.int64, _VECTOR), emit
+
+
+@intrinsic
+def _multiply_add(typing: Any, x: Any, y: Any, z: Any) -> Any:
+    """x y + z, for vectors or floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        x, y, z = (_repeated(builder, argument) for argument in arguments)
+        return builder.fadd(builder.fmul(x, y, flags=["contract"]), z, flags=["contract"])
+
+    return _VECTOR(x, y, z), emit
+
+
 @compiled
 def _advance_all_lengths(
     symbols: Array,
@@ -121,7 +193,6 @@ def _advance_all_lengths(
     match: float,
     counts: Array,
     ratios: Array,
-    running: Array,
     out: Array,
 ) -> None:
     # The counts along one row span more than a float's range, so each cell has a unit of its
@@ -131,16 +202,16 @@ def _advance_all_lengths(
     for position in range(first, stop):
         while starts[row + 1] <= position:
             row += 1
-        done = position - starts[row]
+        done, symbol = position - starts[row], symbols[position]
         if done == 0:
             counts[:] = 1.0
             ratios[:] = 1.0
-        symbol = symbols[position]
-        for i in range(cells):
-            extended = match * counts[i]
-            running[i + LANES] = ratios[i] * (running[i] + (extended if lanes[i] == symbol else 0))
-        for i in range(cells):
-            counts[i + LANES] += running[i + LANES]
+        running, before = _multiply_add(0.0, 0.0, 0.0), _load(counts, 0)
+        for i in range(0, cells, LANES):
+            running = _multiply_add(match, _if_equal(lanes, i, symbol, before), running)
+            ratio, before = _load(ratios, i), _load(counts, i + LANES)
+            _store(counts, i + LANES, _multiply_add(ratio, running, before))
+            running = _multiply_add(ratio, running, 0.0)
         if (done + 1) % _RESCALE_EVERY == 0 or position + 1 == starts[row + 1]:
             for i in range(cells):
                 ratios[i] *= counts[i] / counts[i + LANES]
@@ -162,30 +233,21 @@ def _advance_gap_weighted(
     out: Array,
 ) -> None:
     # state[k] counts the common subsequences of length k, decayed by the distance from their ends.
-    longest = len(weights)
-    cells = len(lanes)
-    running, totals = state[longest], state[longest + 1]
+    longest, zero = len(weights), _multiply_add(0.0, 0.0, 0.0)
     row = 0
     for position in range(first, stop):
         while starts[row + 1] <= position:
             row += 1
         if position == starts[row]:
-            state[0] = 1.0
-            state[1:] = 0.0
-        symbol = symbols[position]
-        shorter, weight = state[longest - 1], weights[longest - 1]
-        for i in range(cells):
-            count = weight * shorter[i]
-            totals[i] += count if lanes[i] == symbol else 0.0
-        for length in range(longest - 1, 0, -1):
-            shorter, longer, weight = state[length - 1], state[length], weights[length - 1]
-            for i in range(cells):
-                count = shorter[i]
-                ending_here = count if lanes[i] == symbol else 0.0
-                totals[i] += weight * ending_here
-                running[i + LANES] = along = gap * running[i] + ending_here
-                longer[i + LANES] = gap * longer[i + LANES] + along
-        if position + 1 == starts[row + 1]:
-            for cell in range(0, cells, LANES):
-                for lane in range(LANES):
-                    out[row, lane] += totals[cell + lane]
+            state.ravel()[state.shape[1] :] = 0.0
+        symbol, total = symbols[position], _load(out, row * LANES)
+        for length in range(longest, 0, -1):
+            shorter, weight, running = state[length - 1], weights[length - 1], zero
+            longer = state[min(length, longest - 1)]
+            for i in range(0, len(lanes), LANES):
+                ending_here = _if_equal(lanes, i, symbol, _load(shorter, i))
+                total = _multiply_add(weight, ending_here, total)
+                if length < longest:
+                    running = _multiply_add(gap, running, ending_here)
+                    _store(longer, i + LANES, _multiply_add(gap, _load(longer, i + LANES), running))
+        _store(out, row * LANES, total)
