@@ -17,10 +17,14 @@ from eukern.kernels.normalized import Normalized
 from eukern.kernels.psd import check_psd
 from eukern.kernels.radial import Exponential, Gaussian, Matern
 from eukern.kernels.sets import Dice, MonotoneConjunctive, MonotoneDNF, Tanimoto
+from eukern.kernels.string_family import SubsequenceFamily, SubsequenceMixture
+from eukern.kernels.strings import GapWeighted, Spectrum, Subsequence
+from eukern.kernels.universal import Conjunction, LayerUniversal, StronglyEuclidean
 
 __all__ = [
     "ArcCosine",
     "Composed",
+    "Conjunction",
     "Constant",
     "Cosine",
     "Custom",
@@ -31,6 +35,7 @@ __all__ = [
     "Exponential",
     "Family",
     "FeatureMap",
+    "GapWeighted",
     "Gaussian",
     "HammingFamily",
     "HammingKernel",
@@ -40,6 +45,7 @@ __all__ = [
     "KernelFunction",
     "KrawtchoukKernel",
     "Laplacian",
+    "LayerUniversal",
     "Linear",
     "Matern",
     "MinMax",
@@ -54,6 +60,11 @@ __all__ = [
     "Product",
     "RadialKernel",
     "Scaled",
+    "Spectrum",
+    "StronglyEuclidean",
+    "Subsequence",
+    "SubsequenceFamily",
+    "SubsequenceMixture",
     "Sum",
     "Tanimoto",
     "check_psd",

@@ -24,7 +24,7 @@ def check_number(
     owner: object, name: str, *, zero: bool = False, most: float = math.inf, why: str = ""
 ) -> None:
     """Require a finite number up to `most` that is positive or, with `zero`, not negative."""
-    value = getattr(owner, name)
+    value = _plain(getattr(owner, name))
     if not is_number(value) or not 0 <= value <= min(most, _LARGEST) or not (value or zero):
         need = "a finite number that is not negative" if zero else "a finite positive number"
         raise ValueError(_refusal(owner, name, need + (f" up to {most}" * (most < math.inf)), why))
@@ -48,7 +48,10 @@ def check_function(owner: object, name: str) -> None:
         raise TypeError(_refusal(owner, name, "a function", ""))
 
 
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _refusal(owner: object, name: str, need: str, why: str) -> str:
-    value = getattr(owner, name)
-    shown = value.item() if isinstance(value, np.generic) else value
+    shown = _plain(getattr(owner, name))
     return f"The {name} of {type(owner).__name__} must be {need}, not {shown!r}. {why}".rstrip()

@@ -100,7 +100,10 @@ class Kernel(Value, ABC):
         """
         left = as_table(X)
         right = None if Y is None or Y is X else self._matched(as_table(Y), left, "Y", "X")
-        _require_room(len(left), len(left if right is None else right))
+        shape = len(left), len(left if right is None else right)
+        if 0 in shape:  # no rows show neither numbers nor text
+            return np.empty(shape)
+        _require_room(*shape)
         return self.matrix(self.prepare(left), None if right is None else self.prepare(right))
 
     def diag(self, X: Any) -> Array:
@@ -111,7 +114,8 @@ class Kernel(Value, ABC):
         X
             An array, a sparse matrix, a data frame or a list of strings.
         """
-        return self.diagonal(self.prepare(as_table(X)))
+        table = as_table(X)
+        return self.diagonal(self.prepare(table)) if len(table) else np.empty(0)
 
     def _matched(self, table: Table, model: Table, name: str, model_name: str) -> Table:
         return matched_columns(table, model, name, model_name)
@@ -176,11 +180,9 @@ def matched_columns(table: Table, model: Table, name: str, model_name: str) -> T
         if missing := [column for column in model.names if column not in known]:
             raise ValueError(f"{name} lacks these columns of {model_name}: {some(missing)}.")
         return table.select(model.names)
-    if not len(table) and table.width != model.width:
-        return model[:0]
     # Sequences of tokens may differ in length.
     sequences = all(len(side.texts) == side.width for side in (table, model))
-    if table.width != model.width and not sequences and len(model):
+    if table.width != model.width and not sequences and len(table) and len(model):
         raise ValueError(
             f"{name} has {table.width:,} columns, but {model_name} has {model.width:,}."
         )

@@ -49,6 +49,9 @@ class Collapsible(Kernel):
     @abstractmethod
     def _diagonal_apart(self, rows: Rows) -> Array: ...
 
+    def _matrix_apart(self, a: Rows, b: Rows | None) -> Array:
+        return super().matrix(a, b)
+
     def _matmul_apart(self, a: Rows, b: Rows, coef: Array) -> Array:
         return super().matmul(a, b, coef)
 
@@ -78,7 +81,7 @@ class Collapsible(Kernel):
     def matrix(self, a: Rows, b: Rows | None = None) -> Array:
         if formula := self._formula_for(a, a if b is None else b):
             return formula.matrix(a, b)
-        return super().matrix(self._apart(a), None if b is None else self._apart(b))
+        return self._matrix_apart(self._apart(a), None if b is None else self._apart(b))
 
     def matmul(self, a: Rows, b: Rows, coef: Array) -> Array:
         if formula := self._formula_for(a, b):

@@ -11,6 +11,11 @@ from eukern.kernels.base import Kernel, Parts
 from eukern.kernels.collapse import Collapsible, formula_of, formula_values
 from eukern.kernels.euclidean import EuclideanKernel
 from eukern.runtime.arrays import Array
+from eukern.runtime.memory import memory_budget
+
+# Some kernels are much faster for a whole matrix than by tiles, but each operand then takes a copy.
+_MOST_WHOLE_BYTES = 2**27
+_COPIES = 8
 
 
 class Pointwise(Collapsible):
@@ -39,6 +44,14 @@ class Pointwise(Collapsible):
     def _block_apart(self, a: Parts, b: Parts) -> Array:
         sides = zip(self._operands, a.parts, b.parts, strict=True)
         return self._combined(kernel.block(x, y) for kernel, x, y in sides)
+
+    def _matrix_apart(self, a: Parts, b: Parts | None) -> Array:
+        size = 8 * len(a) * len(a if b is None else b)
+        if size > _MOST_WHOLE_BYTES or _COPIES * size > memory_budget():
+            return super()._matrix_apart(a, b)
+        others = [None] * len(a.parts) if b is None else b.parts
+        sides = zip(self._operands, a.parts, others, strict=True)
+        return self._combined(kernel.matrix(x, y) for kernel, x, y in sides)
 
     def _diagonal_apart(self, rows: Parts) -> Array:
         sides = zip(self._operands, rows.parts, strict=True)
