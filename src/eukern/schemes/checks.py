@@ -1,4 +1,4 @@
-"""Checks of the whole numbers that name a scheme and its parts."""
+"""Checks of the numbers that the algebra and the theorems take."""
 
 import math
 import numbers
@@ -16,6 +16,23 @@ def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be an integer {limits}, not {value!r}.")
     return int(value)
+
+
+def real(
+    name: str,
+    value: Any,
+    *,
+    least: float = -math.inf,
+    above: float = -math.inf,
+    below: float = math.inf,
+) -> float:
+    """The value as a finite float within the given limits."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not (least <= value and above < value < below):
+        limits = {"at least": least, "above": above, "below": below}
+        need = " and ".join(f"{word} {at:g}" for word, at in limits.items() if math.isfinite(at))
+        raise ValueError(f"{name} must be a finite number {need}, not {value!r}.")
+    return float(value)
 
 
 def whole_array(name: str, values: Any, most: float = 2**62) -> Array:

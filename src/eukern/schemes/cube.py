@@ -66,7 +66,7 @@ class Cube:
         return assemble_blocks(n, entries, object)
 
     def spectrum(self, g: Any) -> tuple[Array, Array]:
-        """The eigenvalues of the matrix of g on the whole cube, ascending, and how often each occurs."""
+        """The eigenvalues of the matrix of g on the cube, ascending, and their multiplicities."""
         values, counts = [], []
         for j, block in enumerate(self.blocks(g)):
             roots = np.sqrt([math.comb(self.n, p) / 1 for p in range(j, self.n - j + 1)])

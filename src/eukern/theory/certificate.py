@@ -1,7 +1,6 @@
 """An exact verdict on whether g(p, q, t) is a kernel."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from eukern.runtime.arrays import Array
-from eukern.schemes.checks import whole
+from eukern.schemes.checks import real, whole
 from eukern.schemes.exact import hahn_sums
 from eukern.schemes.sampling import Sample, overlaps, sample_layers
 from eukern.theory.definiteness import balancing_scales, negative_direction
@@ -93,8 +92,8 @@ def certify(
     """
     n = whole("n", n)
     layers = checked_layers(n, layer)
-    if rounding is not None and not (isinstance(rounding, numbers.Real) and 0 <= rounding < 1):
-        raise ValueError(f"rounding must be at least 0 and less than 1, not {rounding!r}.")
+    if rounding is not None:
+        rounding = real("rounding", rounding, least=0, below=1)
     samples = {(p, q): sample_layers(g, n, p, q) for p, q in product(layers, repeat=2)}
     errors = _errors(samples, rounding)
     witness: Witness | Asymmetry | None = _asymmetry(n, layers, samples, errors)
@@ -130,7 +129,7 @@ def _errors(samples: dict[_Pair, Sample], rounding: float | None) -> dict[_Pair,
     for (p, q), sample in samples.items():
         share = max(sample.rounding, samples[q, p].rounding)
         if share and rounding is not None:
-            share = Fraction(float(rounding))
+            share = Fraction(rounding)
         # A small value between layers may be what cancellation left of larger ones.
         scale = max(largest[p, q], largest[q, p], min(largest[p, p], largest[q, q]))
         errors[p, q] = share * scale

@@ -88,7 +88,7 @@ class Witness:
         return counts
 
     def evaluate(self, g: Any) -> Fraction:
-        """The sum for the function `g`, by counting pairs: a check that is apart from the search."""
+        """The sum for the function `g`, by counting pairs, independently of the search."""
         counts, total = self.pair_counts(), Fraction(0)
         for p in self.weights:
             for q in self.weights:
