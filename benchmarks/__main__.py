@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.common import describe_machine
 
-HELPERS = {"__main__", "common"}
+HELPERS = {"__main__", "common", "peers"}
 
 
 def main() -> None:

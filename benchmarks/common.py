@@ -54,7 +54,9 @@ def morgan(
     from rdkit.Chem import rdFingerprintGenerator
 
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=bits)
-    fingerprint = generator.GetCountFingerprintAsNumPy if counts else generator.GetFingerprintAsNumPy
+    fingerprint = (
+        generator.GetCountFingerprintAsNumPy if counts else generator.GetFingerprintAsNumPy
+    )
     rows, parsed = [], []
     with rdBase.BlockLogs():
         for text in smiles:

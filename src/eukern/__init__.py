@@ -4,13 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eukern import kernels, schemes, theory
-    from eukern.estimators import KernelClassifier, KernelRegressor, load
+    from eukern import features, kernels, schemes, theory
+    from eukern.estimators import (
+        ApproximationWarning,
+        Fingerprint,
+        KernelClassifier,
+        KernelRegressor,
+        load,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["KernelClassifier", "KernelRegressor", "kernels", "load", "schemes", "theory"]
+__all__ = [
+    "ApproximationWarning",
+    "Fingerprint",
+    "KernelClassifier",
+    "KernelRegressor",
+    "features",
+    "kernels",
+    "load",
+    "schemes",
+    "theory",
+]
 
-_MODULES = {"kernels", "schemes", "theory"}
+_MODULES = {"features", "kernels", "schemes", "theory"}
 
 
 def __getattr__(name: str) -> Any:

@@ -110,7 +110,9 @@ def _from_cells(cells: Array) -> _Column:
     """A column of unknown content: numbers, dates, token sequences or text."""
     if cells.dtype.kind in "mM":
         origin = np.datetime64(0, "s") if cells.dtype.kind == "M" else np.timedelta64(0, "s")
-        return (cells - origin) / np.timedelta64(1, "s"), "date" if cells.dtype.kind == "M" else None
+        return (cells - origin) / np.timedelta64(
+            1, "s"
+        ), "date" if cells.dtype.kind == "M" else None
     values = cells.tolist()
     if set(map(type, values)) == {str}:
         return objects(values), None
@@ -145,7 +147,9 @@ def _from_frame(frame: nw.DataFrame[Any]) -> Table:
     native = frame.to_native()
     if nw.dependencies.is_pandas_like_dataframe(native):
         dtypes = set(native.dtypes)
-        if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in dtypes):
+        if dtypes and all(
+            isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in dtypes
+        ):
             return Table(_real(native.to_numpy(dtype=np.result_type(*dtypes))), names=names)
     columns = [_from_series(series) for series in frame.iter_columns()]
     return _from_columns(columns, len(frame), names)

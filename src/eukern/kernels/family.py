@@ -8,6 +8,7 @@ import numpy as np
 
 from eukern.data.table import Table
 from eukern.kernels.base import Kernel, Rows
+from eukern.kernels.value import Value
 from eukern.runtime.arrays import Array
 
 # From W = d criterion / dK, which need not be symmetric, to the gradient in the weights.
@@ -16,8 +17,8 @@ Pullback: TypeAlias = Callable[[Array], Array]
 Evaluator: TypeAlias = Callable[[Array], tuple[Array, Pullback]]
 
 
-class Family(ABC):
-    """Kernels indexed by non-negative weights. Unless a family says otherwise, K = sum w_j K_j.
+class Family(Value, ABC):
+    """Kernels indexed by non-negative weights. K = sum w_j K_j over the `amplitudes`.
 
     Like a kernel, a family is a frozen dataclass.
     """
@@ -43,10 +44,14 @@ class Family(ABC):
     def at(self, weights: Array) -> Kernel:
         """The member with these weights."""
 
+    def amplitudes(self) -> Array:
+        """Which weights multiply a kernel. Any others shape those kernels, and start at 1."""
+        return np.ones(len(self.labels), dtype=bool)
+
     def simplices(self) -> Array:
         """For each weight, the number of the simplex on which the margin programme keeps it."""
         return np.zeros(len(self.labels), dtype=np.intp)
 
     def order_variances(self, weights: Array, rows: Rows) -> Array | None:
-        """The mean of k(x, x) split by interaction order 0, 1, 2..., or None if it has no orders."""
+        """The mean of k(x, x) split by interaction order 0, 1, 2..., if there are orders."""
         return None

@@ -12,3 +12,6 @@ class Problem:
     rows: Array
     y: Array
     weights: Array
+
+    def subset(self, positions: Array) -> "Problem":
+        return Problem(self.rows[positions], self.y[positions], self.weights[positions])

@@ -1,0 +1,8 @@
+"""The scikit-learn classes: they check input and assemble the parts."""
+
+from eukern.encoding.fingerprints import Fingerprint
+from eukern.estimators.classifier import KernelClassifier
+from eukern.estimators.regressor import KernelRegressor
+from eukern.solvers import ApproximationWarning
+
+__all__ = ["ApproximationWarning", "Fingerprint", "KernelClassifier", "KernelRegressor"]

@@ -1,0 +1,28 @@
+"""Finding the rows that a model would refuse, so that the others can still be predicted."""
+
+from typing import Any
+
+from eukern.data.table import Table
+from eukern.estimators.model import FittedModel
+from eukern.runtime.arrays import Array
+
+
+def row_problems(estimator: Any, table: Table) -> Array:
+    """For each row: None, or why `predict` would refuse it."""
+    model: FittedModel = estimator._fitted
+    problems = model.schema.problems(table)
+
+    def search(rows: Array) -> None:
+        try:
+            model.prepare(table[rows])
+        except ValueError as error:
+            if len(rows) == 1:
+                problems[rows[0]] = str(error)
+            else:
+                search(rows[: len(rows) // 2])
+                search(rows[len(rows) // 2 :])
+
+    # The schema knows what the automatic kernel takes; a user's kernel has to be asked.
+    if (model.schema.kinds < 0).any() and len(sound := (~problems.astype(bool)).nonzero()[0]):
+        search(sound)
+    return problems
