@@ -128,6 +128,19 @@ def inverse_diagonal(factor: Array) -> Array:
     return np.concatenate(parallel_map(part, spans(len(factor), _TILE)))
 
 
+def add_outer_products(matrix: Array, rows: Array) -> None:
+    """Add rows' rows to the lower triangle of `matrix`."""
+
+    def add(band: slice) -> None:
+        height, own = band.stop - band.start, rows[:, band]
+        _call("syrk", b"U", b"N", height, len(rows), 1.0, own, 1.0, matrix[band, band])
+        if width := band.start:
+            earlier, target = rows[:, :width], matrix[band, :width]
+            _call("gemm", b"N", b"T", width, height, len(rows), 1.0, earlier, own, 1.0, target)
+
+    parallel_map(add, spans(len(matrix), _TILE)[::-1])
+
+
 def symmetric_matmul(upper: Array, diagonal: Array, right: Array) -> Array:
     """K @ right, where K has that diagonal and is read from above the diagonal of `upper` alone."""
     size = len(upper)

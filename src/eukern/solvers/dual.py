@@ -14,7 +14,7 @@ _WORK_PER_CALL = 10**8
 
 
 def step_limit(problem: Problem) -> int:
-    return 100_000 + 2000 * len(problem.y) if problem.max_iter is None else problem.max_iter
+    return 100_000 + 1000 * len(problem.y) if problem.max_iter is None else problem.max_iter
 
 
 def dual_programme(problem: Problem) -> tuple[Array, float, Array]:

@@ -5,10 +5,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from eukern.pairs.bits import Bits
 from eukern.runtime.arrays import Array, Index, spans
 from eukern.runtime.threads import parallel_map
 
 ALL = slice(None)
+# Below this cost, an entry is computed about as fast as it is stored and read back.
+CHEAP = 1.5
 _TILE_VALUES = 1 << 19
 
 
@@ -16,6 +19,14 @@ class Gram(Protocol):
     """A symmetric positive semidefinite matrix, which may be too large to hold."""
 
     def __len__(self) -> int: ...
+
+    @property
+    def cost(self) -> float:
+        """Rough nanoseconds for each entry in `matmul`. Never timed, so that fits repeat."""
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the rows lie on other machines, so that the matrix is best not gathered."""
 
     def diagonal(self) -> Array:
         """K[i, i] for each row."""
@@ -32,6 +43,9 @@ class Gram(Protocol):
 
 class StoredGram:
     """A matrix in memory. With `overwrite`, a solver may use it as its workspace."""
+
+    cost = 0.3
+    is_remote = False
 
     def __init__(self, matrix: Array, *, overwrite: bool = False) -> None:
         self.matrix = np.ascontiguousarray(matrix, dtype=np.float64)
@@ -73,9 +87,16 @@ class ComputedGram:
 
     kernel: Any
     rows: Any
+    is_remote = False
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def cost(self) -> float:
+        if isinstance(self.rows, Bits) and self.rows.is_packed:
+            return 0.3 + self.rows.width / 4000
+        return 4.0
 
     def diagonal(self) -> Array:
         return self.kernel.diagonal(self.rows)

@@ -39,14 +39,15 @@ def solve_ridge(
     """Iterate to a relative gap `tol`. Both operators take one column for each target."""
     targets, w = y.reshape(len(y), -1), weights[:, None]
     share = weights / weights.sum() if fit_intercept else np.zeros(len(y))
-    offset = share @ targets
+    pivot = targets[0] * fit_intercept  # so that a constant target leaves exactly 0
+    offset = pivot + share @ (targets - pivot)
     targets = targets - offset
     coef, fitted = np.zeros_like(targets), np.zeros_like(targets)
     if start is not None:
         coef = start.reshape(targets.shape) - np.outer(share, start.sum(axis=0))
         fitted = multiply(coef)
     if fit_intercept:
-        precondition = _summing_to_zero(precondition, len(y))
+        precondition = summing_to_zero(precondition, len(y))
 
     direction, previous = np.zeros_like(targets), np.zeros(targets.shape[1])
     for iteration in range(max_iter + 1):
@@ -74,7 +75,8 @@ def solve_ridge(
     return RidgeFit(coef.reshape(y.shape), intercept, fitted.reshape(y.shape), gap, iteration)
 
 
-def _summing_to_zero(precondition: Operator, size: int) -> Operator:
+def summing_to_zero(precondition: Operator, size: int) -> Operator:
+    """The preconditioner of the same system with an intercept: its results sum to 0."""
     ones = precondition(np.ones((size, 1)))
 
     def projected(residual: Array) -> Array:

@@ -36,7 +36,8 @@ class Solution:
     """f = sum_i coef_i k(x_i, .) and b = intercept.
 
     `gap` is (primal - dual) / primal, which bounds the relative excess over the least objective.
-    With several targets, `intercept` is an array and `gap` is the largest.
+    With several targets, `intercept` is an array and `gap` is the largest. If f was confined to
+    the span of some `centres`, the gap is that of the confined problem.
     """
 
     coef: Array
@@ -45,6 +46,7 @@ class Solution:
     iterations: int
     converged: bool
     solver: str
+    centres: int | None = None
 
 
 def relative_gap(gap: Any, primal: Any) -> float:
@@ -54,3 +56,10 @@ def relative_gap(gap: Any, primal: Any) -> float:
 
 def not_positive_semidefinite() -> np.linalg.LinAlgError:
     return np.linalg.LinAlgError("The Gram matrix is not positive semidefinite.")
+
+
+def require_positive_norm(coef: Array, fitted: Array, diagonal: Array) -> None:
+    """Refuse a coef' K coef that is further below 0 than rounding can explain."""
+    bound = (np.sqrt(np.abs(diagonal)) @ np.abs(coef)) ** 2
+    if not np.all(np.sum(coef * fitted, axis=0) >= -1e-6 * bound):
+        raise not_positive_semidefinite()

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from eukern.runtime.arrays import Array
-from eukern.solvers.choice import choose_solver
-from eukern.solvers.gram import Gram, StoredGram
+from eukern.solvers.choice import SOLVERS, plan_solvers
+from eukern.solvers.gram import Gram, StoredGram, store
 from eukern.solvers.losses import CLASSIFICATION_LOSSES, Loss
-from eukern.solvers.solution import Problem, Solution
+from eukern.solvers.solution import ApproximationWarning, Problem, Solution
 
 
 def solve(
@@ -61,27 +61,46 @@ def solve(
     _check_data(len(gram), loss, y, weights, start, fit_intercept)
     _check_limits(tol, max_iter)
     used = int(np.count_nonzero(weights))
-    chosen = choose_solver(solver, gram, loss, used, y.size // len(y))
-    tol = chosen.tol if tol is None else float(tol)
-    max_iter = None if max_iter is None else int(max_iter)
-    problem = Problem(loss, y, weights, bool(fit_intercept), start, tol, max_iter, seed)
-    if used == len(y) or (chosen.skips_rows and isinstance(gram, StoredGram)):
-        solution = chosen.run(gram, problem)
-    else:
+    plan = plan_solvers(solver, gram, loss, used, y.size // len(y), max_iter)
+    kept = None
+    # The dual solver passes over rows of weight 0, which saves a copy of the matrix.
+    if used < len(y) and not (isinstance(gram, StoredGram) and plan.attempts[0][0] == "dual"):
         kept = np.flatnonzero(weights)
-        solution = chosen.run(gram.subset(kept), problem.subset(kept))
+        gram = gram.subset(kept)
+    if plan.stores:
+        gram = store(gram)
+    for name, limit in plan.attempts:
+        target = SOLVERS[name].tol if tol is None else float(tol)
+        problem = Problem(loss, y, weights, bool(fit_intercept), start, target, limit, seed)
+        solution = SOLVERS[name].run(gram, problem if kept is None else problem.subset(kept))
+        if solution.converged:
+            break
+    if kept is not None:
         coef = np.zeros_like(y)
         coef[kept] = solution.coef
         solution = replace(solution, coef=coef)
-    if warn and not solution.converged:
+    if warn:
+        _warn(solution, used, target)
+    return solution
+
+
+def _warn(solution: Solution, rows: int, tol: float) -> None:
+    if solution.centres is not None and solution.centres < rows:
+        warnings.warn(
+            f"The kernel was approximated on {solution.centres:,} Nystrom centres out of {rows:,} "
+            'rows. For the exact fit, which takes longer, use solver="cg" (squared and logistic '
+            'losses) or solver="decomposition" (the others).',
+            ApproximationWarning,
+            stacklevel=3,
+        )
+    if not solution.converged:
         warnings.warn(
             f'The "{solution.solver}" solver stopped after {solution.iterations:,} iterations at a '
             f"relative duality gap of {solution.gap:.2g}, above tol={tol:g}. Scale the columns, "
             "lower C, or raise max_iter or tol.",
             ConvergenceWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
-    return solution
 
 
 def _check_data(
