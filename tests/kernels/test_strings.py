@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eukern.data.conversion import as_table
-from eukern.kernels import string_terms
+from eukern.kernels import Normalized, string_terms
 from eukern.kernels.string_family import SubsequenceMixture
 from eukern.kernels.strings import GapWeighted, Spectrum, Subsequence
 from eukern.pairs import subsequences
@@ -92,9 +92,9 @@ def test_spectrum_with_common_and_rare_substrings(rng):
 
 @pytest.mark.parametrize("kind", [Subsequence, GapWeighted, Spectrum])
 def test_normalising_divides_by_the_diagonal(kind, rng):
-    X = [x + "abc" for x in random_strings(rng, 20)]
-    raw = kind(normalize=False)(X)
-    assert_allclose(kind()(X), raw / np.sqrt(np.outer(raw.diagonal(), raw.diagonal())), rtol=1e-12)
+    X, raw = [*random_strings(rng, 20), "", "a"], kind(normalize=False)
+    assert raw.normalized() == kind()
+    assert_allclose(kind()(X), Normalized(raw)(X), rtol=1e-12)
     assert_array_equal(kind()(X).diagonal(), 1)
 
 
@@ -130,6 +130,7 @@ def test_a_pair_has_one_value_wherever_it_lies(kernel, rng):
 def test_prepared_rows_slice_pickle_and_multiply(kernel, rng, monkeypatch):
     monkeypatch.setattr(string_terms, "_SYMBOLS_AT_A_TIME", 200)
     X = random_strings(rng, 70)
+    X[5] = X[8] = "a"
     K, rows = kernel(X), pickle.loads(pickle.dumps(kernel.prepare(as_table(X))))
     some = np.array([5, 3, 3, 60])
     assert_allclose(kernel.block(rows[10:40:3], rows[some]), K[10:40:3][:, some], rtol=1e-12)

@@ -12,7 +12,7 @@ from eukern.kernels.family import Evaluator, Family
 from eukern.kernels.mixture import Mixture
 from eukern.kernels.string_terms import Closeness, Cosine, Size, SumOfTerms, Term
 from eukern.kernels.strings import LONGEST, check_flag, check_weights
-from eukern.kernels.value import Value, show
+from eukern.kernels.value import show
 from eukern.pairs.sequences import Sequences, encode
 from eukern.pairs.substrings import Pattern
 from eukern.runtime.arrays import Array
@@ -90,7 +90,7 @@ class SubsequenceMixture(SumOfTerms):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SubsequenceFamily(Family, Value):
+class SubsequenceFamily(Family):
     """K = sum w_(kind, length) K_(kind, length), over ways in which two strings can match.
 
     The estimators learn this family on strings. `SubsequenceMixture` defines the kinds.

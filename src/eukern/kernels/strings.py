@@ -11,6 +11,7 @@ import numpy as np
 from eukern.data.table import Table
 from eukern.kernels.arguments import check_number, is_number, store
 from eukern.kernels.base import Kernel, Parts
+from eukern.kernels.normalized import normalize
 from eukern.kernels.string_terms import Counts, SumOfTerms, Term
 from eukern.kernels.value import show
 from eukern.pairs import subsequences
@@ -21,10 +22,16 @@ from eukern.runtime.arrays import Array, spans
 LONGEST = 1000
 
 
-class _Programmed(Kernel):
-    """A kernel whose logarithm a dynamic programme gives. Rows carry their log k(x, x)."""
-
+class _StringKernel(Kernel):
     normalize: bool
+
+    def normalized(self) -> Kernel:
+        """The kernel k(x, y) / sqrt(k(x, x) k(y, y))."""
+        return self.replace(normalize=True)
+
+
+class _Programmed(_StringKernel):
+    """A kernel whose logarithm a dynamic programme gives. Rows carry their log k(x, x)."""
 
     @property
     @abstractmethod
@@ -46,13 +53,14 @@ class _Programmed(Kernel):
 
     def diagonal(self, rows: Parts) -> Array:
         if self.normalize:
-            return np.isfinite(rows.parts[1]).astype(float)
+            return np.ones(len(rows))
         return self._exp(subsequences.log_diagonal(self._programme, rows.parts[0]))
 
     def _values(self, logs: Array, a: Parts, b: Parts) -> Array:
         left, right = (np.nan_to_num(rows.parts[1], neginf=0.0) / 2 for rows in (a, b))
         for rows in spans(len(logs), 128):
             logs[rows] -= left[rows, None] + right
+        logs[np.ix_(np.isinf(a.parts[1]), np.isinf(b.parts[1]))] = 0.0
         return self._exp(logs)
 
     def _exp(self, logs: Array) -> Array:
@@ -107,7 +115,8 @@ class GapWeighted(_Programmed):
     weights
         A factor for each of the lengths; 1 by default.
     normalize
-        Divide the sum by sqrt(k(x, x) k(y, y)). A string shorter than every length gives 0.
+        Divide the sum by sqrt(k(x, x) k(y, y)). Strings that are shorter than every length
+        score 1 with each other and 0 with the rest.
     """
 
     length: int | tuple[int, ...] = 3
@@ -136,7 +145,7 @@ class _SpectrumSum(SumOfTerms):
 
 
 @dataclass(frozen=True)
-class Spectrum(Kernel):
+class Spectrum(_StringKernel):
     """k(x, y) = sum over substrings u of (times u occurs in x) (times u occurs in y).
 
     Substrings are contiguous (n-grams, k-mers), and their occurrences may overlap. The cost is
@@ -149,7 +158,8 @@ class Spectrum(Kernel):
     weights
         A factor for each of the lengths; 1 by default.
     normalize
-        Divide the sum by sqrt(k(x, x) k(y, y)). A string shorter than every length gives 0.
+        Divide the sum by sqrt(k(x, x) k(y, y)). Strings that are shorter than every length
+        score 1 with each other and 0 with the rest.
     """
 
     length: int | tuple[int, ...] = 3
@@ -168,7 +178,7 @@ class Spectrum(Kernel):
     def prepare(self, table: Table) -> Parts:
         rows = encode(table.sequences(self))
         divisors = self._sum.diagonal(rows) if self.normalize else np.ones(len(rows))
-        return Parts((rows, np.where(divisors > 0, divisors, 1.0)))
+        return Parts((rows, divisors))
 
     def block(self, a: Parts, b: Parts) -> Array:
         return _divided(self._sum.block(a.parts[0], b.parts[0]), a, b)
@@ -178,16 +188,18 @@ class Spectrum(Kernel):
         return _divided(values, a, a if b is None else b)
 
     def diagonal(self, rows: Parts) -> Array:
-        return np.asarray(self._sum.diagonal(rows.parts[0]) / rows.parts[1])
+        return np.ones(len(rows)) if self.normalize else self._sum.diagonal(rows.parts[0])
 
     def matmul(self, a: Parts, b: Parts, coef: Array) -> Array:
-        product = self._sum.matmul(a.parts[0], b.parts[0], (coef.T / np.sqrt(b.parts[1])).T)
-        return np.asarray((product.T / np.sqrt(a.parts[1])).T)
+        left, right = (np.sqrt(np.where(x.parts[1] > 0, x.parts[1], 1.0)) for x in (a, b))
+        product: Array = (self._sum.matmul(a.parts[0], b.parts[0], (coef.T / right).T).T / left).T
+        product[a.parts[1] == 0] = coef[b.parts[1] == 0].sum(axis=0)
+        return product
 
 
 def _divided(values: Array, a: Parts, b: Parts) -> Array:
     for rows in spans(len(values), 128):
-        values[rows] /= np.sqrt(np.outer(a.parts[1][rows], b.parts[1]))
+        values[rows] = normalize(values[rows], a.parts[1][rows, None], b.parts[1])
     return values
 
 
