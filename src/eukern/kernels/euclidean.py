@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -12,10 +13,10 @@ from eukern.kernels.base import Kernel, Rows
 from eukern.pairs import points
 from eukern.pairs.bits import Bits, require_bits, require_same_width, try_pack
 from eukern.pairs.codes import coded, overlaps
-from eukern.pairs.packed import FUSED_COLUMNS, Coding, Pairs
+from eukern.pairs.packed import FUSED_COLUMNS, Coding, Pairs, tiled_product
 from eukern.pairs.tables import tables_of
 from eukern.runtime.arrays import Array, spans
-from eukern.runtime.threads import checkpoint, parallel_map
+from eukern.runtime.threads import checkpoint
 
 _STEP_VALUES = 1 << 15  # evaluated at once, so that a formula's temporaries stay in cache
 
@@ -97,7 +98,7 @@ class EuclideanKernel(Kernel):
         if columns.shape[1] <= FUSED_COLUMNS:
             out = Pairs(a, b, coding).product(columns)
         else:
-            out = _tiled_product(a, b, coding, columns)
+            out = tiled_product(a, b, coding, columns)
         return out.reshape(len(a), *coef.shape[1:])
 
     def _coding(self, a: Rows, b: Rows) -> Coding | None:
@@ -147,22 +148,6 @@ def _filled(values: Any, shape: tuple[int, ...]) -> Array:
     return out
 
 
-def _tiled_product(a: Bits, b: Bits, coding: Coding, coef: Array) -> Array:
-    out = np.zeros((len(a), coef.shape[1]))
-    tiles = [(b[span], coding.b_keys[span], coef[span]) for span in spans(len(b), 512)]
-
-    def fill(span: slice) -> None:
-        rows = a.by_weight[span]
-        tile, keys, sums = a[rows], coding.a_keys[rows], out[rows]
-        for others, other_keys, factors in tiles:
-            part = coding._replace(a_keys=keys, b_keys=other_keys)
-            sums += Pairs(tile, others, part).values(threaded=False) @ factors
-        out[rows] = sums
-
-    parallel_map(fill, spans(len(a), 512))
-    return out
-
-
 class RadialKernel(EuclideanKernel):
     """k(x, y) = f(|x - y|^2), on bits or real numbers. A subclass gives `of_distance`."""
 
@@ -197,7 +182,7 @@ class Euclidean(EuclideanKernel):
     g : callable
         A symmetric function of (p, q, t). It is given NumPy arrays if it takes them, and
         otherwise one triple at a time, as Python integers on bits. On bits it is asked only about
-        triples that two rows can have.
+        triples that two rows can have, and its answers are kept.
     bits_only : bool, default True
         Refuse input other than zeros and ones. Pass False if g is a kernel on real vectors too.
     """
@@ -230,12 +215,21 @@ class Euclidean(EuclideanKernel):
         return values
 
     def _call(self, p: Array, q: Array, t: Array) -> Array:
+        flat = [part.reshape(-1) for part in (p, q, t)]
+
+        def on_arrays(at: slice) -> Array:
+            parts = [part[at].astype(float) for part in flat]
+            return _filled(self.g(*parts), parts[0].shape)
+
         with np.errstate(all="ignore"):
-            try:
-                return _filled(self.g(p.astype(float), q.astype(float), t.astype(float)), t.shape)
-            except (TypeError, ValueError, IndexError):  # written for single numbers
-                triples = zip(*(part.ravel().tolist() for part in (p, q, t)), strict=True)
-                return np.array([self._call_once(*triple) for triple in triples]).reshape(t.shape)
+            # Code for single numbers fails on arrays or, like np.max([p, q]), mixes their entries.
+            with suppress(TypeError, ValueError, IndexError):
+                values, probes = on_arrays(slice(None)), [0, t.size // 2, t.size - 1]
+                alone = [on_arrays(slice(at, at + 1))[0] for at in probes]
+                if np.allclose(alone, values[probes], atol=0, equal_nan=True):
+                    return values.reshape(t.shape)
+            triples = zip(*(part.tolist() for part in flat), strict=True)
+            return np.array([self._call_once(*triple) for triple in triples]).reshape(t.shape)
 
     def _call_once(self, *triple: float) -> float:
         try:

@@ -182,7 +182,7 @@ class HammingFamily(Family, Value):
     def order_variances(self, weights: Array, rows: Bits) -> Array:
         if self.degrees is not None:
             return np.bincount(self._vertices, weights)
-        # A term is a product over the columns, taken here as independent with the rows' frequencies.
+        # A term is a product over the columns, taken as independent with the rows' frequencies.
         mismatches, variances = _mismatches(rows), np.zeros(1)
         for weight, rate in zip(weights, self.rates, strict=True):
             orders = weight * product_orders(-np.expm1(-rate / self._unit) * mismatches)

@@ -12,8 +12,6 @@ from eukern.data.table import Matrix, Table
 from eukern.runtime.arrays import Array, Index, spans
 from eukern.runtime.threads import parallel_map
 
-# Sparse rows are packed if that takes at most this many words a row, or one for each set bit.
-_FEW_WORDS = 64
 _CELLS_A_STEP = 1 << 19
 
 
@@ -72,10 +70,17 @@ class Bits:
 
     def unpacked(self) -> Matrix:
         """The rows as a matrix of zeros and ones: sparse if that is how they are stored."""
+        return _unpack(self.store, self.width) if self.is_packed else self.store
+
+    def listed(self) -> sparse.csr_array:
+        """The rows as a CSR array, made without unpacking their zeros."""
         if not self.is_packed:
             return self.store
-        octets = np.ascontiguousarray(self.store, dtype="<u8").view(np.uint8)
-        return np.unpackbits(octets, axis=1, count=self.width, bitorder="little")
+        rows, words = np.nonzero(self.store)
+        entry, bit = np.nonzero(_unpack(self.store[rows, words, None], 64))
+        starts = np.concatenate([[0], np.cumsum(self.weights)])
+        parts = np.ones(len(bit), dtype=bool), 64 * words[entry] + bit, starts
+        return sparse.csr_array(parts, shape=(len(self), self.width))
 
     def column_counts(self) -> Array:
         """For each column, the number of rows in which it is set."""
@@ -146,8 +151,13 @@ def require_bits(table: Table, reader: object) -> Bits:
 def require_same_width(first: int, second: int) -> None:
     if first != second:
         raise ValueError(
-            f"A kernel compares rows of the same width, but these have {first} and {second} columns."
+            f"Rows of {first:,} and of {second:,} columns cannot be compared: the widths differ."
         )
+
+
+def _unpack(words: Array, width: int) -> Array:
+    octets = np.ascontiguousarray(words, dtype="<u8").view(np.uint8)
+    return np.unpackbits(octets, axis=1, count=width, bitorder="little")
 
 
 def _canonical(matrix: Any) -> Any:
@@ -160,10 +170,10 @@ def _is_columnwise(matrix: Array) -> bool:
 
 def _steps(matrix: Array) -> list[slice]:
     """Runs of rows that stay in cache between the check and the packing."""
-    rows = _CELLS_A_STEP // max(matrix.shape[1], 1) * (2 if matrix.itemsize == 1 else 1)
-    if matrix.itemsize > 1 and not _is_columnwise(matrix):
-        rows //= 4
-    return spans(len(matrix), max(rows, 64) if _is_columnwise(matrix) else rows)
+    width = max(matrix.shape[1], 1)
+    if _is_columnwise(matrix):  # long enough stretches of each column to read memory at speed
+        return spans(len(matrix), max(2 * _CELLS_A_STEP // width, 64))
+    return spans(len(matrix), _CELLS_A_STEP // width // min(matrix.itemsize, 4))
 
 
 def _ones(values: Array) -> Array | None:
@@ -178,10 +188,12 @@ def _ones(values: Array) -> Array | None:
 
 def _octets(ones: Array) -> Array:
     """Eight columns to a byte."""
+    if ones.flags.c_contiguous and ones.shape[1] % 8 == 0:  # one long row packs fastest
+        return np.packbits(ones, bitorder="little").reshape(len(ones), -1)
     if not _is_columnwise(ones):
         return np.packbits(ones, axis=1, bitorder="little")
     # packbits would stride across memory. Shift whole columns, and transpose an eighth as much.
-    columns = ones.T.view(np.uint8)
+    columns = (ones.T.view(np.uint8) != 0).view(np.uint8)  # any byte but 0 is True
     octets = columns[::8].copy()
     for bit in range(1, 8):
         plane = columns[bit::8]
@@ -193,7 +205,9 @@ def _pack_sparse(matrix: Any) -> Bits:
     rows, width = matrix.shape
     weights = np.diff(matrix.indptr).astype(np.intp)
     length = -(-width // 64)
-    if length > _FEW_WORDS and length * rows >= matrix.nnz:
+    # Packed rows are compared faster, so they may take more room if it is little.
+    little = length <= 64 or (length <= 256 and length * rows <= 1 << 24)
+    if not little and length * rows >= matrix.nnz:
         ones = np.ones(matrix.nnz, dtype=bool)
         listed = sparse.csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
         return Bits(listed, weights, width)

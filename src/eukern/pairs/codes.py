@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from eukern.pairs import sparse_rows
 from eukern.pairs.bits import Bits, read_only
@@ -27,9 +26,8 @@ def coded(a: Bits, b: Bits, coding: Coding, *, threaded: bool = False) -> Array:
         return np.empty((len(a), len(b)), dtype=np.uint32)
     if a.is_packed and b.is_packed:
         return Pairs(a, b, coding).codes(threaded=threaded)
-    left, right = (sparse.csr_array(side.unpacked()) for side in (a, b))
     out = coding.starts.astype(np.uint32, copy=False)[coding.a_keys[:, None] + coding.b_keys]
-    out += sparse_rows.inner_products(left, right).astype(np.uint32)
+    out += sparse_rows.inner_products(a.listed(), b.listed()).astype(np.uint32)
     return out
 
 

@@ -83,18 +83,21 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def gather(_: Any, table: Any, codes: Any, at: Any, count: Any) -> Any:
-    """table[codes[at : at + count]], by plain loads: gather instructions are often slower."""
+    """table[codes[at : at + count]] for uint32 codes. Gather instructions are often slower."""
     lanes = Lanes(table.dtype, count.literal_value)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         result = context.get_value_type(lanes)(ir.Undefined)
-        code_type = context.get_value_type(codes.dtype)
-        first = _address(context, builder, codes, values[1], values[2], code_type)
+        word = ir.IntType(64)
+        first = _address(context, builder, codes, values[1], values[2], word)
         entries = context.make_array(table)(context, builder, values[0]).data
-        for lane in range(lanes.count):
-            code = builder.zext(builder.load(builder.gep(first, [_lane(lane)])), values[2].type)
-            entry = builder.load(builder.gep(entries, [code]))
-            result = builder.insert_element(result, entry, _lane(lane))
+        for lane in range(0, lanes.count, 2):
+            # Loads are the bottleneck, so one fetches two codes.
+            both = builder.load(builder.gep(first, [_lane(lane // 2)]), align=4)
+            halves = builder.and_(both, word(2**32 - 1)), builder.lshr(both, word(32))
+            for half, code in enumerate(halves):
+                entry = builder.load(builder.gep(entries, [code]))
+                result = builder.insert_element(result, entry, _lane(lane + half))
         return result
 
     return lanes(table, codes, types.intp, count), emit

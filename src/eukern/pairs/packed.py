@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from eukern.pairs.bits import Bits, read_only
-from eukern.pairs.sweep import CODES, HALF, LANES, NIBBLE, PRODUCT, TILE, VALUES, sweep
+from eukern.pairs.sweep import CODES, QUARTER, LANES, GROUP, PRODUCT, TILE, VALUES, sweep
 from eukern.runtime.arrays import Array, spans
-from eukern.runtime.threads import checkpoint, parallel_map
+from eukern.runtime.threads import checkpoint, parallel_map, thread_count
 
-FUSED_COLUMNS = 12
-_TASK_PAIRS = 1 << 21
-_STEP_WORDS = 1 << 27  # compared between two looks at Ctrl-C
+FUSED_COLUMNS = 16
+_TASK_PAIRS = 1 << 18  # the fewest that repay a task
+_SHORTEST_TASK, _TALLEST_TASK = 512, 3072
+_STEP_WORDS = 1 << 29  # compared between two looks at Ctrl-C
 _WIDEST_COLUMNS = 1 << 15
 _NO_CODES = np.empty((0, 0), dtype=np.uint32)
 _NO_VALUES = np.empty((0, 0))
@@ -30,16 +31,14 @@ class Coding(NamedTuple):
 
 def prefers_columns(a: Bits, b: Bits, rows: int) -> bool:
     """Whether, for `rows` rows of a at a time, column sums cost less than popcounts."""
-    if a.width > _WIDEST_COLUMNS or min(a.layers[-1], b.layers[-1]) > 255:
+    if rows < 32 or a.width > _WIDEST_COLUMNS or min(a.layers[-1], b.layers[-1]) > 255:
         return False
-    # Rough cycles for one tile, measured on x86.
-    ones_a, ones_b = a.weights[:256].mean(), b.weights[:256].mean()
-    size = min(len(b), TILE)
-    set_up = 4 * a.width + size * 8 * ones_b + rows * 8 * ones_a * size / len(b)
-    return bool(set_up + rows * (4 * ones_a + 60) < rows * size * a.store.shape[1] * _POPCOUNT)
-
-
-_POPCOUNT = 0.3
+    # Nanoseconds for one tile of b. Counting bits costs between what AVX-512 and AVX2 take.
+    ones_a, ones_b = (int(side.weights.sum()) / len(side) for side in (a, b))
+    size, length = min(len(b), TILE), a.store.shape[1]
+    laying_out = 1.5 * a.width + size * 3 * ones_b
+    listing = (3 * ones_a + 3 * length) * size / len(b)
+    return bool(laying_out / rows + listing + 1.3 * ones_a + 25 < 0.13 * size * length)
 
 
 class Pairs:
@@ -47,7 +46,10 @@ class Pairs:
 
     def __init__(self, a: Bits, b: Bits, coding: Coding) -> None:
         self.a, self.b = a, b
-        self.height = min(max(_TASK_PAIRS // len(b), 1024), 4096, len(a))
+        # Tall tasks repay the layout of b's tiles. Their height changes no result.
+        rounds = -(-len(a) // (thread_count() * _TALLEST_TASK))
+        even_share = -(-len(a) // (thread_count() * rounds))
+        self.height = min(max(even_share, _SHORTEST_TASK), len(a))
         self.by_columns = prefers_columns(a, b, self.height)
         self.order = read_only(a.by_weight, np.intp)
         self.left = read_only(a.store, np.uint64), read_only(coding.a_keys, np.intp)
@@ -59,15 +61,17 @@ class Pairs:
         self._each_task(lambda *task: self._run(*task, CODES, out_codes=out), threaded)
         return out
 
-    def values(self, *, threaded: bool) -> Array:
-        out = np.empty((len(self.a), len(self.b)))
+    def values(self, *, threaded: bool, buffer: Array | None = None) -> Array:
+        size = len(self.a) * len(self.b)
+        out = (np.empty(size) if buffer is None else buffer[:size]).reshape(len(self.a), -1)
         self._each_task(lambda *task: self._run(*task, VALUES, out=out), threaded)
         return out
 
     def product(self, coef: Array) -> Array:
         """values() @ coef for a matrix of a few columns, in one pass."""
-        padded = np.zeros((coef.shape[1], len(coef) + -len(coef) % LANES))
-        padded[:, : len(coef)] = coef.T
+        shape = coef.shape[1], len(coef) + -len(coef) % LANES
+        padded = _aligned(shape[0] * shape[1]).view(float).reshape(shape)
+        padded[:, : len(coef)], padded[:, len(coef) :] = coef.T, 0.0
         factors, width = read_only(padded, float), self._task_width()
         sums = np.zeros((-(-len(self.b) // width), len(self.a), coef.shape[1]))
 
@@ -80,7 +84,9 @@ class Pairs:
     def _task_width(self) -> int:
         """Rows of b for a task: all of them, unless a is too short to keep the threads busy."""
         work = len(self.a) * len(self.b) * (1 + self.a.store.shape[1] / 16)
-        wanted = min(16 * self.height // len(self.a), int(8 * work / _TASK_PAIRS))
+        wanted = min(
+            16 * _SHORTEST_TASK // max(len(self.a), _SHORTEST_TASK), int(work / _TASK_PAIRS)
+        )
         return -(-len(self.b) // (TILE * max(wanted, 1))) * TILE
 
     def _each_task(self, run: Callable[[slice, slice], None], threaded: bool) -> None:
@@ -103,8 +109,8 @@ class Pairs:
     ) -> None:
         order, length = self.order[rows], self.a.store.shape[1]
         if self.by_columns:
-            tile_words = (64 * length + 1) * HALF // 8
-            listed = int(self.a.weights[order].sum()) + NIBBLE * len(order)
+            tile_words = (64 * length + 1) * QUARTER // 8
+            listed = int(self.a.weights[order].sum()) + GROUP * len(order)
         else:
             tile_words, listed = length * min(TILE, len(self.b) + LANES), 0
         scratch, positions = _aligned(2 * TILE + tile_words), np.empty(listed, dtype=np.uint32)
@@ -121,3 +127,22 @@ def _aligned(words: int) -> Array:
     memory = np.empty(words + 8, dtype=np.uint64)
     skip = -memory.__array_interface__["data"][0] % 64 // 8
     return memory[skip : skip + words]
+
+
+def tiled_product(a: Bits, b: Bits, coding: Coding, coef: Array) -> Array:
+    """Like `Pairs.product`, for many columns: tiles of values go through BLAS."""
+    out = np.zeros((len(a), coef.shape[1]))
+    tiles = [(b[span], coding.b_keys[span], coef[span]) for span in spans(len(b), 2 * TILE)]
+    coding = coding._replace(starts=read_only(coding.starts, np.uint32))
+
+    def fill(span: slice) -> None:
+        rows = a.by_weight[span]
+        tile, keys, sums = a[rows], coding.a_keys[rows], out[rows]
+        buffer = _aligned(len(rows) * 2 * TILE).view(float)
+        for others, other_keys, factors in tiles:
+            pairs = Pairs(tile, others, coding._replace(a_keys=keys, b_keys=other_keys))
+            sums += pairs.values(threaded=False, buffer=buffer) @ factors
+        out[rows] = sums
+
+    parallel_map(fill, spans(len(a), _SHORTEST_TASK))
+    return out

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from eukern.data.table import Matrix
 from eukern.pairs import sparse_rows
 from eukern.pairs.bits import Bits, read_only
 from eukern.runtime.arrays import Array, Index
@@ -14,6 +13,7 @@ from eukern.runtime.compilation import compiled_sums
 
 # |x|^2 + |y|^2 - 2<x, y> is trusted if it is this share of |x|^2 + |y|^2: it has lost 8 bits.
 _TRUSTED = 2.0**-8
+_NARROW = 2048  # sparse rows up to this width are made dense to meet dense ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +38,40 @@ class Points:
         return isinstance(self.values, np.ndarray)
 
 
-def as_points(rows: Matrix | Bits | Points) -> Points:
-    """Sparse rows stay sparse, unless that would save little."""
-    if isinstance(rows, Points):
-        return rows
-    matrix: Any = rows.unpacked() if isinstance(rows, Bits) else rows
-    if sparse.issparse(matrix):
-        height, width = matrix.shape
-        if width > 16 and height * width >= 5 * matrix.nnz:
-            matrix = matrix.astype(float, copy=False)
-            owners = np.repeat(np.arange(height), np.diff(matrix.indptr))
-            return Points(matrix, np.bincount(owners, matrix.data**2, height).astype(float))
-        matrix = matrix.toarray()
-    values = np.ascontiguousarray(matrix, dtype=float)
-    return Points(values, np.einsum("ij,ij->i", values, values))
+def as_points(matrix: Any) -> Points:
+    """The rows of a dense or canonical CSR array. They stay sparse unless that saves little."""
+    if not sparse.issparse(matrix):
+        values = np.ascontiguousarray(matrix, dtype=float)
+        return Points(values, np.einsum("ij,ij->i", values, values))
+    height, width = matrix.shape
+    if width <= 16 or height * width < 5 * matrix.nnz:
+        return as_points(matrix.toarray())
+    matrix = matrix.astype(float, copy=False)
+    owners = np.repeat(np.arange(height), np.diff(matrix.indptr))
+    with np.errstate(over="ignore"):
+        return Points(matrix, np.bincount(owners, matrix.data**2, height).astype(float))
 
 
 def alike(a: Bits | Points, b: Bits | Points) -> tuple[Points, Points]:
-    """Both as points: dense if both are, and otherwise sparse."""
-    left, right = as_points(a), as_points(b)
-    if left.is_dense == right.is_dense:
-        return left, right
-    return tuple(Points(sparse.csr_array(s.values), s.norms) for s in (left, right))  # type: ignore[return-value]
+    """Both as points of one kind, dense or sparse."""
+    dense = [side.is_packed if isinstance(side, Bits) else side.is_dense for side in (a, b)]
+    has_dense_reals = any(isinstance(side, Points) and side.is_dense for side in (a, b))
+    if all(dense) or (has_dense_reals and a.width <= _NARROW):
+        return _dense(a), _dense(b)
+    return _sparse(a), _sparse(b)
+
+
+def _dense(rows: Bits | Points) -> Points:
+    if isinstance(rows, Points) and rows.is_dense:
+        return rows
+    matrix: Any = rows.unpacked() if isinstance(rows, Bits) else rows.values
+    return as_points(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def _sparse(rows: Bits | Points) -> Points:
+    if isinstance(rows, Bits):
+        return Points(rows.listed().astype(float), rows.weights.astype(float))
+    return Points(sparse.csr_array(rows.values), rows.norms) if rows.is_dense else rows
 
 
 def inner_products(a: Points, b: Points) -> Array:

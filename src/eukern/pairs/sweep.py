@@ -2,6 +2,7 @@
 
 The code of a pair is starts[a_keys[i] + b_keys[j]] + overlap, modulo 2**32. The rows of b are
 laid out a tile at a time, and each row of a then meets a whole tile in vector registers.
+Indices are made unsigned where Numba's handling of negative ones would slow a loop.
 """
 
 import numpy as np
@@ -23,9 +24,9 @@ from eukern.runtime.arrays import Array
 from eukern.runtime.compilation import compiled
 
 TILE = 256
-HALF = TILE // 2
+QUARTER = TILE // 4
 LANES = 16
-NIBBLE = 15  # the most that four bits can count
+GROUP = 15  # the most that four bits can count
 CODES, VALUES, PRODUCT = range(3)
 
 
@@ -55,11 +56,11 @@ def sweep(
     table[0] is finite. `by_columns` needs overlaps below 256.
     """
     length = a_words.shape[1]
-    # Both layouts of a tile share one buffer, as do the vectors of one row of a.
-    panel, columns = scratch[2 * TILE :], scratch[2 * TILE :].view(np.uint8)
     values = scratch[:TILE].view(np.float64)
-    bases = scratch[TILE : TILE + HALF].view(np.uint32)
-    codes = scratch[TILE + HALF : 2 * TILE].view(np.uint32)
+    halves = scratch[TILE : 2 * TILE].view(np.uint32)
+    bases, codes = halves[:TILE], halves[TILE:]
+    panel = scratch[2 * TILE :]  # the tile, in either layout
+    columns = panel.view(np.uint8)
     if by_columns:
         _list_ones(a_words, a_rows, positions)
     for first in range(b_start, b_stop, TILE):
@@ -78,17 +79,27 @@ def sweep(
                     bases[j] = 0
 
             if by_columns:
-                low = high = zeros(columns, HALF)
-                groups = positions[listed]
+                # Add the columns of the row's ones in fields of 2 bits, then of 4, then in bytes.
+                t0 = t1 = t2 = t3 = zeros(columns, QUARTER)
+                groups = positions[np.uintp(listed)]
                 listed += 1
                 for _ in range(groups):
-                    both = zeros(columns, HALF)
-                    for k in range(NIBBLE):
-                        both = add(both, load(columns, positions[np.uintp(listed + k)], HALF))
-                    listed += NIBBLE
-                    low, high = add(low, bit_and(both, 15)), add(high, shift_right(both, 4))
-                store(codes, 0, add(load(bases, 0, HALF), low))
-                store(codes, HALF, add(load(bases, HALF, HALF), high))
+                    even = odd = zeros(columns, QUARTER)
+                    for _ in range(GROUP // 3):
+                        three = zeros(columns, QUARTER)
+                        for k in range(3):
+                            three = add(
+                                three, load(columns, positions[np.uintp(listed + k)], QUARTER)
+                            )
+                        listed += 3
+                        even = add(even, bit_and(three, 0x33))
+                        odd = add(odd, bit_and(shift_right(three, 2), 0x33))
+                    t0, t2 = add(t0, bit_and(even, 15)), add(t2, shift_right(even, 4))
+                    t1, t3 = add(t1, bit_and(odd, 15)), add(t3, shift_right(odd, 4))
+                store(codes, 0, add(load(bases, 0, QUARTER), t0))
+                store(codes, QUARTER, add(load(bases, QUARTER, QUARTER), t1))
+                store(codes, 2 * QUARTER, add(load(bases, 2 * QUARTER, QUARTER), t2))
+                store(codes, 3 * QUARTER, add(load(bases, 3 * QUARTER, QUARTER), t3))
             else:
                 for j in range(0, size, LANES):
                     shared = zeros(panel, LANES)
@@ -106,14 +117,16 @@ def sweep(
                     store(out, i * out.shape[1] + first + j, gather(table, codes, j, LANES))
                 for j in range(whole, size):
                     out[i, first + j] = table[codes[j]]
-            else:
+            elif len(coef) == 1:
                 sums = zeros(table, LANES)
                 for j in range(0, size, LANES):
                     found = gather(table, codes, j, LANES)
-                    store(values, j, found)
                     sums = multiply_add(found, load(coef, first + j, LANES), sums)
                 out[i, 0] += total(sums)
-                for c in range(1, len(coef)):
+            else:
+                for j in range(0, size, LANES):
+                    store(values, j, gather(table, codes, j, LANES))
+                for c in range(len(coef)):
                     sums = zeros(table, LANES)
                     for j in range(0, size, LANES):
                         factors = load(coef, c * coef.shape[1] + first + j, LANES)
@@ -123,8 +136,8 @@ def sweep(
 
 @compiled
 def _list_ones(words: Array, rows: Array, positions: Array) -> None:
-    """For each row: a number of groups, then where the columns of its ones lie, NIBBLE a group."""
-    blank = 64 * words.shape[1] * HALF
+    """For each row: a number of groups, then where the columns of its ones lie, GROUP a group."""
+    blank = 64 * words.shape[1] * QUARTER
     at = 0
     for i in rows:
         head = at
@@ -132,27 +145,27 @@ def _list_ones(words: Array, rows: Array, positions: Array) -> None:
         for w in range(words.shape[1]):
             word = words[i, w]
             while word:
-                positions[at] = (64 * w + lowest_bit(word)) * HALF
+                positions[np.uintp(at)] = (64 * w + lowest_bit(word)) * QUARTER
                 word &= word - np.uint64(1)
                 at += 1
-        groups = (at - head + NIBBLE - 2) // NIBBLE
+        groups = (at - head + GROUP - 2) // GROUP
         positions[head] = groups
-        while at <= head + groups * NIBBLE:
-            positions[at] = blank
+        while at <= head + groups * GROUP:
+            positions[np.uintp(at)] = blank
             at += 1
 
 
 @compiled
 def _lay_out_columns(words: Array, first: int, size: int, columns: Array) -> None:
-    """Four bits for each column and row of the tile, and one blank column."""
-    for at in range((64 * words.shape[1] + 1) * HALF):
+    """Two bits for each column and row of the tile, and one blank column."""
+    for at in range((64 * words.shape[1] + 1) * QUARTER):
         columns[at] = 0
     for j in range(size):
-        byte, one = j % HALF, 1 if j < HALF else 16
+        byte, one = j % QUARTER, 1 << 2 * (j // QUARTER)
         for w in range(words.shape[1]):
             word = words[first + j, w]
             while word:
-                columns[(64 * w + lowest_bit(word)) * HALF + byte] += one
+                columns[np.uintp((64 * w + lowest_bit(word)) * QUARTER + byte)] += one
                 word &= word - np.uint64(1)
 
 
@@ -163,4 +176,5 @@ def _lay_out_words(words: Array, first: int, size: int, panel: Array) -> None:
     for j in range(size + -size % LANES):
         at = (j - j % LANES) * length + j % LANES
         for w in range(length):
-            panel[at + w * LANES] = words[first + j, w] if j < size else np.uint64(0)
+            word = words[np.uintp(first + j), w] if j < size else np.uint64(0)
+            panel[np.uintp(at + w * LANES)] = word

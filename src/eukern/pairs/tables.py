@@ -22,7 +22,7 @@ Values: TypeAlias = Callable[[Array, Array, Array], Array]
 MOST_ENTRIES = 1 << 22
 _MOST_LAYERS = 1024
 _FEW_ENTRIES = 1 << 12
-_STEP_ENTRIES = 1 << 14
+_STEP_ENTRIES = 1 << 15
 _ABSENT = np.iinfo(np.int64).min
 
 
@@ -64,41 +64,42 @@ class Tables:
         """The coding for any kernel, or None if its table is too large or would not yet pay."""
         if max(len(a.layers), len(b.layers)) > _MOST_LAYERS:
             return None
-        table = self._by_layers
+        table = self._by_layers if self._by_layers.width == a.width else _LayerTable(a.width)
         starts = _starts(table, a, b)
-        if starts is None:
+        if starts.min() == _ABSENT:
+            depths = (np.minimum(side.layers, a.width - side.layers) for side in (a, b))
+            sizes = np.minimum.outer(*depths) + 1
+            if sizes.sum() > 2 * MOST_ENTRIES:  # even if each entry serves (p, q) and (q, p)
+                return None
             # Tabulate once evaluating pair by pair has cost as much.
             self._untabulated += len(a) * len(b)
-            budget = max(self._untabulated, _FEW_ENTRIES)
-            grown = _extended(table, a, b, values, budget)
+            if sizes.sum(where=starts == _ABSENT) > 2 * max(self._untabulated, _FEW_ENTRIES):
+                return None
+            self._untabulated = 0
+            grown = _extended(table, a, b, values)
             if grown is None:
                 return None
             table = self._by_layers = grown
-            starts, self._untabulated = _starts(table, a, b), 0
-            assert starts is not None
+            starts = _starts(table, a, b)
         return Coding(a.ranks * len(b.layers), b.ranks, starts.reshape(-1), table.entries)
 
 
-def _starts(table: _LayerTable, a: Bits, b: Bits) -> Array | None:
-    """The starts for the layers of a against those of b, if the table has them all."""
-    if table.width != a.width:
-        return None
-    starts = table.starts
-    for axis, layers in enumerate((a.layers, b.layers)):
-        at = table.layers.searchsorted(layers)
-        if (table.layers.take(at, mode="clip") != layers).any():
-            return None
-        starts = starts.take(at, axis=axis)
-    return None if starts.min() == _ABSENT else starts
+def _starts(table: _LayerTable, a: Bits, b: Bits) -> Array:
+    """The table's starts for the layers of a against those of b."""
+    if not len(table.layers):
+        return np.full((len(a.layers), len(b.layers)), _ABSENT)
+    rows, columns = table.layers.searchsorted(a.layers), table.layers.searchsorted(b.layers)
+    starts = table.starts.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+    starts[table.layers.take(rows, mode="clip") != a.layers] = _ABSENT
+    starts[:, table.layers.take(columns, mode="clip") != b.layers] = _ABSENT
+    return starts
 
 
-def _extended(
-    old: _LayerTable, a: Bits, b: Bits, values: Values, budget: int
-) -> _LayerTable | None:
-    """A table that covers a against b, if it takes no more than `budget` new entries."""
+def _extended(old: _LayerTable, a: Bits, b: Bits, values: Values) -> _LayerTable | None:
+    """A table that covers a against b, and what the old one did if there is room for both."""
     n, layers = a.width, np.union1d(old.layers, np.union1d(a.layers, b.layers))
-    if len(old.layers) and (old.width != n or len(layers) > _MOST_LAYERS):
-        return _extended(_LayerTable(n), a, b, values, budget)
+    if len(old.layers) and len(layers) > _MOST_LAYERS:
+        return _extended(_LayerTable(n), a, b, values)
     starts = np.full((len(layers), len(layers)), _ABSENT)
     kept = layers.searchsorted(old.layers)
     starts[np.ix_(kept, kept)] = old.starts
@@ -108,10 +109,10 @@ def _extended(
     p, q = layers[lower], layers[upper]
     least, sizes = overlap_range(n, p, q)
     added = int(sizes.sum())
-    if added > min(budget, MOST_ENTRIES):
+    if added > MOST_ENTRIES:
         return None
     if len(old.entries) - 1 + added > MOST_ENTRIES:
-        return _extended(_LayerTable(n), a, b, values, budget)
+        return _extended(_LayerTable(n), a, b, values)
     first = len(old.entries) + np.cumsum(sizes) - sizes
     starts[lower, upper] = starts[upper, lower] = first - least
     entries = np.empty(len(old.entries) + added)
