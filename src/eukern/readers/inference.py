@@ -21,6 +21,18 @@ FEW_NUMBERS = 12
 _WITH_UNIT = re.compile(r"[<>≤≥~]? ?[-+]?\d[\d.,]* ?[^\d.,]{0,8}")
 
 
+class StrayCellWarning(UserWarning):
+    """A few cells of a column are not what the rest are."""
+
+
+class MixedColumnError(ValueError):
+    """A column has too many words to be numbers, and too many numbers to be words."""
+
+    def __init__(self, finding: str, advice: str) -> None:
+        super().__init__(f"{finding}. {advice}")
+        self.finding = finding
+
+
 def measured_kind(reader: CellReader, cells: Cells, position: int) -> str | None:
     """One of "number", "date", "empty", or None for a column of words."""
     counts = cells.counts()
@@ -62,14 +74,15 @@ def _is_measured(reader: CellReader, cells: Cells, position: int, values: Array,
     finding = f"{name!r} holds {kind}s, but also {some(examples, 3)} in {strays:,} of its rows"
     advice = f"--missing {examples[0]!r} reads that as a missing value"
     if strays <= max(1, STRAY_SHARE * (read + strays)):
-        warnings.warn(f"{finding}, which cannot be used. {advice}.", stacklevel=2)
+        warnings.warn(f"{finding}, which cannot be used. {advice}.", StrayCellWarning, stacklevel=2)
         return True
     if good.sum() <= FEW_NUMBERS:
         warnings.warn(f"{finding}, so it is read as categories. {advice}.", stacklevel=2)
         return False
-    raise ValueError(
-        f"{finding}. {advice}, --type {name + '=' + kind!r} leaves those rows out, and "
-        f"--type {name + '=category'!r} makes every value a category."
+    raise MixedColumnError(
+        finding,
+        f"{advice}, --type {name + '=' + kind!r} leaves those rows out, and "
+        f"--type {name + '=category'!r} makes every value a category.",
     )
 
 

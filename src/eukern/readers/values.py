@@ -2,7 +2,8 @@
 
 import math
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,10 +34,20 @@ class Column(NamedTuple):
 
 
 class CellReader:
-    """Reads the cells of one file, under its conventions."""
+    """Reads the cells of one file, under its conventions.
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    `known` gives a model's categories by position. One that was fitted in Python may have a
+    category such as "NA" or "1.0", and a cell that spells it out is then that category.
+    """
+
+    def __init__(
+        self, source: Source, options: ReadOptions, known: Mapping[int, set[Any]] | None = None
+    ) -> None:
         self.source = source
+        self._known = {
+            position: {level.strip(): level for level in sorted(levels - {None}, key=len)[::-1]}
+            for position, levels in (known or {}).items()
+        }
         self._decimal = decimal_convention(source, options)
         self._dates = date_convention(source, options)
         self._missing = {"", *(word.strip() for word in options.missing)}
@@ -76,10 +87,9 @@ class CellReader:
 
         2, 2.0 and 2,0 are one category, whether the rest of the column is numbers or words.
         """
-        texts = [self._text(cell, _NO_CATEGORY) for cell in cells.distinct]
+        known = self._known.get(position, {})
         return [
-            text if text is None or not isinstance(cell, str) else self._category(text, position)
-            for cell, text in zip(cells.distinct, texts, strict=True)
+            known.get(written(cell)) or self._category(cell, position) for cell in cells.distinct
         ]
 
     def labels(self, cells: Cells, position: int) -> Array:
@@ -107,7 +117,10 @@ class CellReader:
         is_marker = self.source.markers and text in markers and text not in self._not_missing
         return None if is_marker or text in self._missing else unicodedata.normalize("NFC", text)
 
-    def _category(self, text: str, position: int) -> str:
+    def _category(self, cell: Cell, position: int) -> str | None:
+        text = self._text(cell, _NO_CATEGORY)
+        if text is None or not isinstance(cell, str):
+            return text
         if is_code(text) or not (_PLAIN_CHARACTERS.issuperset(text) or text.lower() in TRUTH):
             return text
         try:
