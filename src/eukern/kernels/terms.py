@@ -13,9 +13,8 @@ def check_list(owner: object, name: str, *, whole: bool = False, like: str | Non
     """Require numbers that are not negative, as many as in the field `like`. Store a tuple."""
     given = getattr(owner, name)
     values = np.asarray(given)
-    valid = values.ndim == 1 and len(values) and values.dtype.kind in "iuf"
-    if valid:
-        valid = ((values >= 0) & (values < (2**31 if whole else np.inf))).all()
+    is_list = values.ndim == 1 and len(values) and values.dtype.kind in "iuf"
+    valid = is_list and ((values >= 0) & (values < (2**31 if whole else np.inf))).all()
     if not valid or (whole and (values != values.round()).any()):
         raise ValueError(
             f"The {name} of {type(owner).__name__} must be a list of one or more "

@@ -64,7 +64,9 @@ def load(_: Any, array: Any, at: Any, count: Any) -> Any:
     lanes = Lanes(array.dtype, count.literal_value)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values[:2], context.get_value_type(lanes))
+        address = _address(
+            context, builder, array, values[0], values[1], context.get_value_type(lanes)
+        )
         return builder.load(address, align=1)
 
     return lanes(array, types.intp, count), emit
@@ -75,7 +77,7 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     """array[at : at + len(lanes)] = lanes."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = _address(context, builder, array, *values[:2], values[2].type)
+        address = _address(context, builder, array, values[0], values[1], values[2].type)
         builder.store(values[2], address, align=1)
 
     return (types.void(array, types.intp, lanes), emit) if array.dtype == lanes.dtype else None

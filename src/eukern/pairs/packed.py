@@ -1,12 +1,13 @@
 """Gram matrices, products and codes of packed rows: `sweep` cut into tasks."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from eukern.pairs.bits import Bits, read_only
-from eukern.pairs.sweep import CODES, QUARTER, LANES, GROUP, PRODUCT, TILE, VALUES, sweep
+from eukern.pairs.sweep import CODES, GROUP, LANES, PRODUCT, QUARTER, TILE, VALUES, sweep
 from eukern.runtime.arrays import Array, spans
 from eukern.runtime.threads import checkpoint, parallel_map, thread_count
 
@@ -58,13 +59,13 @@ class Pairs:
 
     def codes(self, *, threaded: bool) -> Array:
         out = np.empty((len(self.a), len(self.b)), dtype=np.uint32)
-        self._each_task(lambda *task: self._run(*task, CODES, out_codes=out), threaded)
+        self._each_task(partial(self._run, wanted=CODES, out_codes=out), threaded)
         return out
 
     def values(self, *, threaded: bool, buffer: Array | None = None) -> Array:
         size = len(self.a) * len(self.b)
         out = (np.empty(size) if buffer is None else buffer[:size]).reshape(len(self.a), -1)
-        self._each_task(lambda *task: self._run(*task, VALUES, out=out), threaded)
+        self._each_task(partial(self._run, wanted=VALUES, out=out), threaded)
         return out
 
     def product(self, coef: Array) -> Array:
@@ -114,12 +115,12 @@ class Pairs:
         else:
             tile_words, listed = length * min(TILE, len(self.b) + LANES), 0
         scratch, positions = _aligned(2 * TILE + tile_words), np.empty(listed, dtype=np.uint32)
+        job = coef, self.by_columns, wanted, out_codes, out, scratch, positions
         step = max(_STEP_WORDS // (len(order) * (length + 4) * TILE), 1) * TILE
         for start in range(others.start, others.stop, step):
             checkpoint()
-            b_range = start, min(start + step, others.stop)
-            job = coef, self.by_columns, wanted, out_codes, out, scratch, positions
-            sweep(*self.left, order, *self.right, *b_range, *self.lookup, *job)
+            stop = min(start + step, others.stop)
+            sweep(*self.left, order, *self.right, start, stop, *self.lookup, *job)
 
 
 def _aligned(words: int) -> Array:

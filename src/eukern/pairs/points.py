@@ -96,8 +96,8 @@ def squared_distances(a: Points, b: Points, products: Array | None = None) -> Ar
     with np.errstate(over="ignore", invalid="ignore"):  # such pairs are worked out directly
         left, right = _near_origin(a, b)
         out = inner_products(left, right) if products is None or left is not a else products.copy()
-    arrays = (a.values, b.values, left.norms, right.norms)
-    _products_to_distances(*(read_only(array, float) for array in arrays), out)
+    norms = read_only(left.norms, float), read_only(right.norms, float)
+    _products_to_distances(read_only(a.values, float), read_only(b.values, float), *norms, out)
     return out
 
 

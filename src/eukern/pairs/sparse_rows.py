@@ -17,7 +17,7 @@ def inner_products(a: Any, b: Any) -> Array:
     bits = int(2 * b.nnz + 1).bit_length()
     slots = np.full(1 << bits, -1, dtype=np.intp), np.zeros((1 << bits) + 2, dtype=np.intp)
     postings = np.empty(b.nnz, dtype=np.uint32), np.empty(b.nnz)
-    _add_products(*_parts(a), *_parts(b), np.uint64(64 - bits), *slots, *postings, out)
+    _add_products(*_parts(a), *_parts(b), 64 - bits, *slots, *postings, out)
     return out
 
 
@@ -36,7 +36,7 @@ def _parts(matrix: Any) -> tuple[Array, Array, Array]:
 @compiled
 def _slot(column: int, shift: int, keys: Array) -> int:
     """Where a hash table holds this column, or the free slot where it would."""
-    slot = np.intp((np.uint64(column) * _SCATTER) >> shift)
+    slot = np.intp((np.uint64(column) * _SCATTER) >> np.uint64(shift))
     while keys[slot] != column and keys[slot] >= 0:
         slot = (slot + 1) & (len(keys) - 1)
     return slot  # type: ignore[return-value]
