@@ -80,3 +80,5 @@ def test_precomputed_rows_remember_their_training_positions(form, rng):
         f(new @ X[:5].T)
     with pytest.raises(ValueError, match="does not hold"):
         f.norm()
+    with pytest.raises(ValueError, match="does not hold"):  # square, but of other rows
+        kernel.diag(form(rng.normal(size=(8, 3)) @ X.T))

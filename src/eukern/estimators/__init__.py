@@ -2,7 +2,8 @@
 
 from eukern.encoding.fingerprints import Fingerprint
 from eukern.estimators.classifier import KernelClassifier
+from eukern.estimators.persistence import load
 from eukern.estimators.regressor import KernelRegressor
 from eukern.solvers import ApproximationWarning
 
-__all__ = ["ApproximationWarning", "Fingerprint", "KernelClassifier", "KernelRegressor"]
+__all__ = ["ApproximationWarning", "Fingerprint", "KernelClassifier", "KernelRegressor", "load"]

@@ -22,7 +22,7 @@ class TableTransformer(TransformerMixin, BaseEstimator):
                 f"X has 0 {what}(s) (shape={table.numbers.shape}) while a minimum of 1 is required."
             )
         self.n_features_in_ = table.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if table.names:
             self.feature_names_in_ = objects(table.names)
         self._first_row = table[[0]]  # type: ignore[index]

@@ -25,7 +25,7 @@ def formula_values(
     formula: EuclideanKernel, n: int, p: Array, q: Array, t: Array, squared: Array | None = None
 ) -> Array:
     """g as a new array of the full shape, from the exact squared distance if that is given."""
-    out = np.empty(np.broadcast_shapes(*map(np.shape, (p, q, t, squared))))
+    out = np.empty(np.broadcast(p, q, t, t if squared is None else squared).shape)
     if squared is not None and formula.uses_distance:
         out[...] = formula.real_values(n, p, q, t, squared)
     else:

@@ -72,7 +72,8 @@ class OnColumns(Mapped):
 def _column_keys(columns: Any) -> tuple[str | int, ...]:
     if isinstance(columns, slice):
         raise ValueError("OnColumns takes a list or a range of columns, not a slice.")
-    keys = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
+    single = isinstance(columns, str) or not np.iterable(columns)
+    keys: list[Any] = [columns] if single else list(columns)
     if keys and all(isinstance(key, (bool, np.bool_)) for key in keys):
         keys = np.flatnonzero(keys).tolist()
     if not keys:

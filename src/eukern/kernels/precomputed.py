@@ -10,6 +10,11 @@ from eukern.kernels.base import Kernel
 from eukern.runtime.arrays import Array, Index
 
 _POSITIONS = "training position"
+_ROUNDING = 1e-4
+_NOT_GIVEN = (
+    "Error bars, neighbours and norms need values such as k(x, x) for a new row x, which a "
+    "precomputed matrix does not hold. Give the kernel itself instead."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class Precomputed(Kernel):
 
     def diagonal(self, rows: GramRows) -> Array:
         values = self._values(rows, rows.positions)
-        if values.shape[0] != values.shape[1]:
+        if not _is_training_matrix(values):
             raise ValueError(_NOT_GIVEN)
         return np.asarray(values.diagonal()[rows.positions], dtype=float)
 
@@ -63,7 +68,14 @@ class Precomputed(Kernel):
         return table
 
 
-_NOT_GIVEN = "This needs values of the kernel that the precomputed matrix does not hold."
+def _is_training_matrix(values: Matrix) -> bool:
+    """Whether it is square, and symmetric at a glance: new rows may be as many as the old."""
+    size = values.shape[0]
+    if size != values.shape[1] or not size:
+        return size == values.shape[1]
+    probes = [0, size // 2, size - 1]
+    across, down = values[probes].astype(float), values[:, probes].T.astype(float)
+    return bool(abs(across - down).max() <= _ROUNDING * abs(across).max())
 
 
 def training_points(positions: Array) -> Table:

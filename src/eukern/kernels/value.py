@@ -32,7 +32,7 @@ class Value:
         return hash((type(self).__name__, *map(_outline, _arguments(self).values())))
 
     def __repr__(self) -> str:
-        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        fields: Any = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
         defaults = {field.name: field.default for field in fields}
         hidden = {field.name for field in fields if not field.repr}
         shown = [
