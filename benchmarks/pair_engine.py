@@ -72,21 +72,24 @@ def predict(data: Path) -> None:
         kernel = family.at(model.kernel_weights_)  # a new kernel has no table yet
         return kernel.matmul(kernel.prepare(as_table(rows)), centres, coef)
 
+    # For each: the function, its repeats, and the share of the rows that it is timed on.
     jobs = {
-        "JohnsonKernel, packing and table included": (from_nothing, 15),
-        "KernelRegressor(JohnsonFamily()).predict, table kept": (model.predict, 15),
+        "JohnsonKernel, packing and table included": (from_nothing, 15, 1.0),
+        "KernelRegressor(JohnsonFamily()).predict, table kept": (model.predict, 15, 1.0),
     }
     try:
         from sklearnex.svm import SVR as IntelSVR
 
-        jobs["scikit-learn-intelex SVR"] = IntelSVR(C=10, gamma=0.01).fit(X, y).predict, 3
+        jobs["scikit-learn-intelex SVR"] = IntelSVR(C=10, gamma=0.01).fit(X, y).predict, 2, 1.0
     except ImportError:
         print("scikit-learn-intelex is not installed, and is left out.")
-    jobs["scikit-learn SVR"] = SVR(C=10, gamma=0.01).fit(X, y).predict, 1
+    slowest = SVR(C=10, gamma=0.01).fit(X, y).predict
+    jobs["scikit-learn SVR, 500 rows times 40"] = slowest, 2, 500 / PREDICTED
     print_header("Predict 20,000 rows", "CHEMBL234, s", "Ratio", "hiv, s", "Ratio")
     ours: list[float] = []
-    for name, (job, repeats) in jobs.items():
-        times = [timed(partial(job, rows), repeats)[1] for rows in queries]
+    for name, (job, repeats, share) in jobs.items():
+        samples = [rows[: round(share * PREDICTED)] for rows in queries]
+        times = [timed(partial(job, rows), repeats)[1] / share for rows in samples]
         ours = ours or times
         cells = [
             (seconds, f"{seconds / own:.1f}") for seconds, own in zip(times, ours, strict=True)

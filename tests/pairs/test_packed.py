@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from eukern.kernels import Tanimoto
 from eukern.pairs import packed, sweep
-from eukern.pairs.bits import pack
+from eukern.pairs.bits import pack, packed_together
 from eukern.pairs.codes import overlaps
 from eukern.pairs.packed import Coding, Pairs, prefers_columns, tiled_product
 from eukern.runtime.threads import using_threads
@@ -77,6 +78,24 @@ def test_wide_sparse_rows_meet_packed_ones(rng):
     assert np.array_equal(overlaps(listed, pack(Y)), X.astype(float) @ Y.T)
     assert np.array_equal(overlaps(pack(Y), listed), Y.astype(float) @ X.T)
     assert np.array_equal(overlaps(listed, listed), X.astype(float) @ X.T)
+
+
+@pytest.mark.parametrize("columns", [900, 10**6])
+def test_wide_rows_are_narrowed_to_the_columns_in_use(rng, columns):
+    used = rng.choice(10**6, columns, replace=False)
+
+    def wide(count, choices):
+        at = np.repeat(np.arange(count), 150), rng.choice(choices, 150 * count)
+        return (sparse.csr_array((np.ones(150 * count), at), shape=(count, 10**6)) > 0) * 1.0
+
+    X, Y = wide(140, used), wide(300, used[: columns // 2])
+    a, b = pack(X), pack(Y)
+    assert (packed_together(a, b) is not None) == (columns == 900)
+    expected = (X @ Y.T).toarray()
+    assert np.array_equal(overlaps(a, b), expected)
+    for coef in rng.normal(size=300), rng.normal(size=(300, 20)):
+        similarity = expected / (a.weights[:, None] + b.weights - expected)
+        assert np.allclose(Tanimoto().matmul(a, b, coef), similarity @ coef)
 
 
 def test_one_signature_serves_all_input(rng):

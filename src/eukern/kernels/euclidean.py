@@ -11,7 +11,7 @@ import numpy as np
 from eukern.data.table import Table
 from eukern.kernels.base import Kernel, Rows
 from eukern.pairs import points
-from eukern.pairs.bits import Bits, require_bits, require_same_width, try_pack
+from eukern.pairs.bits import Bits, packed_together, require_bits, require_same_width, try_pack
 from eukern.pairs.codes import coded, overlaps
 from eukern.pairs.packed import FUSED_COLUMNS, Coding, Pairs, tiled_product
 from eukern.pairs.tables import tables_of
@@ -84,21 +84,21 @@ class EuclideanKernel(Kernel):
     def matrix(self, a: Rows, b: Rows | None = None) -> Array:
         other = a if b is None else b
         coding = self._coding(a, other)
-        if coding is not None and a.is_packed and other.is_packed:
-            return Pairs(a, other, coding).values(threaded=True)
+        if coding is not None and (packed := packed_together(a, other)):
+            return Pairs(*packed, coding).values(threaded=True)
         return super().matrix(a, b)
 
     def matmul(self, a: Rows, b: Rows, coef: Array) -> Array:
         if len(coef) != len(b):
             raise ValueError(f"There are {len(b)} rows, but {len(coef)} coefficients.")
         coding = self._coding(a, b)
-        if coding is None or not (a.is_packed and b.is_packed and coef.size):
+        if coding is None or not coef.size or not (packed := packed_together(a, b)):
             return super().matmul(a, b, coef)
         columns = coef.reshape(len(b), -1)
         if columns.shape[1] <= FUSED_COLUMNS:
-            out = Pairs(a, b, coding).product(columns)
+            out = Pairs(*packed, coding).product(columns)
         else:
-            out = tiled_product(a, b, coding, columns)
+            out = tiled_product(*packed, coding, columns)
         return out.reshape(len(a), *coef.shape[1:])
 
     def _coding(self, a: Rows, b: Rows) -> Coding | None:

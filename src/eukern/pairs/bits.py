@@ -13,6 +13,7 @@ from eukern.runtime.arrays import Array, Index, spans
 from eukern.runtime.threads import parallel_map
 
 _CELLS_A_STEP = 1 << 19
+_SPARE_WORDS = 1 << 22
 
 
 def read_only(array: Array, dtype: Any) -> Array:
@@ -132,6 +133,29 @@ def try_pack(matrix: Any) -> Bits | None:
     return Bits(words, weights, width) if all(parallel_map(fill, _steps(matrix))) else None
 
 
+def packed_together(a: Bits, b: Bits) -> tuple[Bits, Bits] | None:
+    """Packed rows with the same weights and overlaps, or None if they had better stay sparse.
+
+    Wide sparse rows keep only the columns that b uses, so they serve for nothing but overlaps.
+    """
+    if a.is_packed and b.is_packed:
+        return a, b
+    if min(len(a), len(b)) < 128:
+        return None
+    columns = np.unique(b.listed().indices)
+    if not 0 < len(columns) <= min(64 * _SPARE_WORDS // (len(a) + len(b)), 1 << 14):
+        return None
+
+    def narrowed(side: Bits) -> Bits:
+        listed = side.listed()
+        at = columns.searchsorted(listed.indices)
+        kept = columns.take(at, mode="clip") == listed.indices
+        starts = np.concatenate([[0], np.cumsum(kept)])[listed.indptr]
+        return Bits(_words(starts, at[kept], len(columns)), side.weights, side.width)
+
+    return narrowed(a), narrowed(b)
+
+
 def require_bits(table: Table, reader: object) -> Bits:
     """The rows of a table, for a `reader` that takes nothing but bits."""
     bits = None if table.texts else try_pack(table.numbers)
@@ -206,18 +230,24 @@ def _pack_sparse(matrix: Any) -> Bits:
     weights = np.diff(matrix.indptr).astype(np.intp)
     length = -(-width // 64)
     # Packed rows are compared faster, so they may take more room if it is little.
-    little = length <= 64 or (length <= 256 and length * rows <= 1 << 24)
+    little = length <= 64 or (length <= 256 and length * rows <= _SPARE_WORDS)
     if not little and length * rows >= matrix.nnz:
         ones = np.ones(matrix.nnz, dtype=bool)
         listed = sparse.csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
         return Bits(listed, weights, width)
-    words = np.zeros((rows, length), dtype="<u8")
+    return Bits(_words(matrix.indptr, matrix.indices, width), weights, width)
+
+
+def _words(starts: Array, indices: Array, width: int) -> Array:
+    """Packed rows, where row i has ones in the columns indices[starts[i] : starts[i + 1]]."""
+    counts = np.diff(starts)
+    words = np.zeros((len(counts), -(-width // 64)), dtype="<u8")
 
     def fill(span: slice) -> None:
-        columns = matrix.indices[matrix.indptr[span.start] : matrix.indptr[span.stop]]
-        starts = np.repeat(np.arange(span.stop - span.start) * length, weights[span])
+        columns = indices[starts[span.start] : starts[span.stop]]
+        firsts = np.repeat(np.arange(span.stop - span.start) * words.shape[1], counts[span])
         masks = np.uint64(1) << (columns & 63).astype(np.uint64)
-        np.add.at(words[span].reshape(-1), starts + (columns >> 6), masks)
+        np.add.at(words[span].reshape(-1), firsts + (columns >> 6), masks)
 
-    parallel_map(fill, spans(rows, 65536 * rows // max(matrix.nnz, 1)))
-    return Bits(words, weights, width)
+    parallel_map(fill, spans(len(words), 65536 * len(words) // max(len(indices), 1)))
+    return words

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eukern.pairs import sparse_rows
-from eukern.pairs.bits import Bits, read_only
+from eukern.pairs.bits import Bits, packed_together, read_only
 from eukern.pairs.packed import Coding, Pairs
 from eukern.runtime.arrays import Array, spans
 from eukern.runtime.compilation import compiled
@@ -24,8 +24,8 @@ def coded(a: Bits, b: Bits, coding: Coding, *, threaded: bool = False) -> Array:
     """The uint32 matrix of the codes of all pairs."""
     if not len(a) or not len(b):
         return np.empty((len(a), len(b)), dtype=np.uint32)
-    if a.is_packed and b.is_packed:
-        return Pairs(a, b, coding).codes(threaded=threaded)
+    if packed := packed_together(a, b):
+        return Pairs(*packed, coding).codes(threaded=threaded)
     out = coding.starts.astype(np.uint32, copy=False)[coding.a_keys[:, None] + coding.b_keys]
     out += sparse_rows.inner_products(a.listed(), b.listed()).astype(np.uint32)
     return out

@@ -32,12 +32,12 @@ class Coding(NamedTuple):
 
 def prefers_columns(a: Bits, b: Bits, rows: int) -> bool:
     """Whether, for `rows` rows of a at a time, column sums cost less than popcounts."""
-    if rows < 32 or a.width > _WIDEST_COLUMNS or min(a.layers[-1], b.layers[-1]) > 255:
+    size, length = min(len(b), TILE), a.store.shape[1]
+    if rows < 32 or 64 * length > _WIDEST_COLUMNS or min(a.layers[-1], b.layers[-1]) > 255:
         return False
     # Nanoseconds for one tile of b. Counting bits costs between what AVX-512 and AVX2 take.
     ones_a, ones_b = (int(side.weights.sum()) / len(side) for side in (a, b))
-    size, length = min(len(b), TILE), a.store.shape[1]
-    laying_out = 1.5 * a.width + size * 3 * ones_b
+    laying_out = 100 * length + size * 3 * ones_b
     listing = (3 * ones_a + 3 * length) * size / len(b)
     return bool(laying_out / rows + listing + 1.3 * ones_a + 25 < 0.13 * size * length)
 
