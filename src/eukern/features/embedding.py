@@ -60,6 +60,11 @@ class _PairEmbedding(ClassNamePrefixFeaturesOutMixin, TableTransformer, ABC):
         return column_map(self._in_unit_cube(table)).reshape(rows, width)
 
     def _numbers(self, table: Table) -> Array:
+        if table.texts:
+            raise TypeError(
+                f"The X argument must be free of strings: {type(self).__name__} takes only "
+                f"numbers, but {table.label(min(table.texts))} is text."
+            )
         matrix: Any = table.matrix(type(self).__name__)
         require_memory(24 * len(table) * table.width, "A dense copy of X", "Use fewer columns.")
         return np.array(matrix.toarray() if sparse.issparse(matrix) else matrix, float, order="C")

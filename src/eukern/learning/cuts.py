@@ -16,6 +16,7 @@ from eukern.runtime.arrays import Array
 _LEVEL = 0.5  # the share of the gap that a step aims to close
 _RESERVE = 1e-4  # the weight spread over all kernels before a step, so that any can come back
 _LARGEST_PUSH = 1e6
+_ROWS_A_ROUND = 8
 _PATIENCE = 25  # steps for which an unused cut is kept
 
 
@@ -112,12 +113,16 @@ class Cuts:
         groups, count, group_count = self.allowed.groups, len(heights), len(self.allowed.sizes)
         # Most kernels are never near the top of their group. Add them only as they get there.
         rows, shares = np.zeros(len(groups), dtype=bool), np.eye(count)[-1]
-        for _ in range(10):
+        for _ in range(20):
             mixed = shares @ slopes
             greatest = self.allowed.maxima(mixed)[groups]
-            if rows[mixed == greatest].all():
+            missed = mixed > self.allowed.maxima(np.where(rows, mixed, -1.0))[groups] + 1e-14
+            if not missed.any():
                 break
-            rows |= mixed >= greatest - 0.2 * np.abs(greatest)
+            near = np.flatnonzero(missed & (mixed >= 0.8 * greatest))
+            near = near[np.lexsort((-mixed[near], groups[near]))]
+            place = np.arange(len(near)) - np.searchsorted(groups[near], groups[near])
+            rows[near[place < _ROWS_A_ROUND]] = True
             members = sparse.eye_array(group_count, format="csr")[groups[rows]]
             found = optimize.linprog(
                 np.concatenate([-heights, np.ones(group_count)]),

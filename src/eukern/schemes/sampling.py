@@ -33,13 +33,13 @@ def overlaps(n: int, p: int, q: int) -> range:
 def sample_layers(g: Any, n: int, p: int, q: int) -> Sample:
     """g(p, q, t) for t in `overlaps`. g is a function, a Euclidean kernel or the values."""
     # This package lies below the kernels, so it knows them only by their attributes.
-    if callable(getattr(g, "g", None)):
-        g = g.g
-    elif hasattr(g, "prepare"):
-        if not hasattr(g, "values"):
+    if hasattr(g, "prepare"):
+        formula = getattr(g, "_formula", None) or g  # what a sum or a product collapses to
+        if not hasattr(formula, "values"):
             raise ValueError(f"{g!r} is not a Euclidean kernel: it is no function of (p, q, t).")
-        t = np.array(overlaps(n, p, q))
-        g = np.broadcast_to(g.values(n, np.full_like(t, p), np.full_like(t, q), t), t.shape)
+        if (g := getattr(formula, "g", None)) is None:
+            t = np.array(overlaps(n, p, q), dtype=float)
+            g = np.broadcast_to(formula.values(n, 0 * t + p, 0 * t + q, t), t.shape)
     return sample(g, [(p, q, t) for t in overlaps(n, p, q)])
 
 
@@ -85,6 +85,10 @@ def _rational(value: Any, code: tuple[int, ...]) -> tuple[Fraction, float]:
         return Fraction(value), 0
     epsilon = np.finfo(value.dtype if isinstance(value, np.floating) else float).eps
     try:
+        if hasattr(value, "man_exp") and value - value == 0:  # older mpmath has no integer ratio
+            mantissa, exponent = value.man_exp
+            size = abs(int(mantissa)) * Fraction(2) ** int(exponent)
+            return -size if value < 0 else size, _ULPS * float(epsilon)
         return Fraction(*value.as_integer_ratio()), _ULPS * float(epsilon)
     except (AttributeError, ValueError, OverflowError):
         raise ValueError(f"g{code} is {value!r}, but it must be a finite real number.") from None
