@@ -120,7 +120,8 @@ class Pairs:
         for start in range(others.start, others.stop, step):
             checkpoint()
             stop = min(start + step, others.stop)
-            sweep(*self.left, order, *self.right, start, stop, *self.lookup, *job)
+            arguments = *self.left, order, *self.right, start, stop, *self.lookup, *job
+            sweep(*arguments)
 
 
 def _aligned(words: int) -> Array:
