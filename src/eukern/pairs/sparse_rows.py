@@ -1,12 +1,14 @@
 """Inner products and distances of sparse rows, at a cost that does not depend on their width."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from eukern.pairs.bits import read_only
 from eukern.runtime.arrays import Array
 from eukern.runtime.compilation import compiled
+
+_Parts: TypeAlias = tuple[Array, Array, Array]
 
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -17,18 +19,18 @@ def inner_products(a: Any, b: Any) -> Array:
     bits = int(2 * b.nnz + 1).bit_length()
     slots = np.full(1 << bits, -1, dtype=np.intp), np.zeros((1 << bits) + 2, dtype=np.intp)
     postings = np.empty(b.nnz, dtype=np.uint32), np.empty(b.nnz)
-    _add_products(*_parts(a), *_parts(b), 64 - bits, *slots, *postings, out)
+    _add_products(_parts(a), _parts(b), 64 - bits, *slots, *postings, out)
     return out
 
 
 def squared_differences(a: Any, b: Any, rows: Array, others: Array) -> Array:
     """|a[rows[k]] - b[others[k]]|^2 for each k, from the differences themselves."""
     out = np.empty(len(rows))
-    _differences(*_parts(a), *_parts(b), read_only(rows, np.intp), read_only(others, np.intp), out)
+    _differences(_parts(a), _parts(b), read_only(rows, np.intp), read_only(others, np.intp), out)
     return out
 
 
-def _parts(matrix: Any) -> tuple[Array, Array, Array]:
+def _parts(matrix: Any) -> _Parts:
     starts, columns = read_only(matrix.indptr, np.intp), read_only(matrix.indices, np.intp)
     return starts, columns, read_only(matrix.data, float)
 
@@ -44,12 +46,8 @@ def _slot(column: int, shift: int, keys: Array) -> int:
 
 @compiled
 def _add_products(
-    a_starts: Array,
-    a_columns: Array,
-    a_values: Array,
-    b_starts: Array,
-    b_columns: Array,
-    b_values: Array,
+    a: _Parts,
+    b: _Parts,
     shift: int,
     keys: Array,
     ends: Array,
@@ -57,6 +55,7 @@ def _add_products(
     posted_values: Array,
     out: Array,
 ) -> None:
+    (a_starts, a_columns, a_values), (b_starts, b_columns, b_values) = a, b
     # A counting sort of b's entries by hashed column: slot s gets ends[s] to ends[s + 1].
     for column in b_columns:
         slot = _slot(column, shift, keys)
@@ -77,17 +76,8 @@ def _add_products(
 
 
 @compiled
-def _differences(
-    a_starts: Array,
-    a_columns: Array,
-    a_values: Array,
-    b_starts: Array,
-    b_columns: Array,
-    b_values: Array,
-    rows: Array,
-    others: Array,
-    out: Array,
-) -> None:
+def _differences(a: _Parts, b: _Parts, rows: Array, others: Array, out: Array) -> None:
+    (a_starts, a_columns, a_values), (b_starts, b_columns, b_values) = a, b
     for pair in range(len(rows)):
         left, left_end = a_starts[rows[pair]], a_starts[rows[pair] + 1]
         right, right_end = b_starts[others[pair]], b_starts[others[pair] + 1]
