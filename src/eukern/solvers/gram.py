@@ -83,7 +83,10 @@ class StoredGram:
 
 @dataclass(frozen=True)
 class ComputedGram:
-    """A kernel and its prepared rows. Entries are computed on demand, on all threads."""
+    """A kernel and its prepared rows. Entries are computed on demand, on all threads.
+
+    Rows on which the kernel has a quick `matmul` may give their `pair_cost` in nanoseconds.
+    """
 
     kernel: Any
     rows: Any
@@ -96,7 +99,7 @@ class ComputedGram:
     def cost(self) -> float:
         if isinstance(self.rows, Bits) and self.rows.is_packed:
             return 0.3 + self.rows.width / 4000
-        return 4.0
+        return getattr(self.rows, "pair_cost", 4.0)
 
     def diagonal(self) -> Array:
         return self.kernel.diagonal(self.rows)
