@@ -12,6 +12,8 @@ from eukern.kernels.precomputed import Precomputed
 from eukern.runtime.arrays import Array
 from eukern.storage.archive import MOST_DIMENSION, damaged
 
+_MOST_STEPS = 2**62
+
 
 def check_model(model: FittedModel, *, classifies: bool) -> None:
     """Check every shape, and every array whose values serve as positions."""
@@ -19,49 +21,53 @@ def check_model(model: FittedModel, *, classifies: bool) -> None:
     _check_examples(model.examples)
     _check_record(model.record)
     rows, y, table = len(model.examples.table), model.examples.y, model.examples.table
-    _require((model.classes is not None) == classifies, "the estimator does not suit its state")
+    require((model.classes is not None) == classifies, "the estimator does not suit its state")
     if model.classes is None:
-        _require(y.ndim == 2 and y.shape[1] > 0, "y is not a matrix")
+        require(y.ndim == 2 and y.shape[1] > 0, "y is not a matrix")
         columns = outputs = y.shape[1]
         _check_reals("y", y, rows, columns)
     else:
-        _require(model.classes.ndim == 1 and len(model.classes) > 1, "there are too few classes")
+        require(model.classes.ndim == 1 and len(model.classes) > 1, "there are too few classes")
         _check_positions("y", y, rows, len(model.classes))
         columns, outputs = len(model.classes) - 1, math.comb(len(model.classes), 2)
     _check_reals("coef", model.coef, rows, columns)
     _check_reals("intercept", model.intercept, outputs)
-    _require(0 < model.slope < math.inf, "the slope is not positive")
+    require(0 <= model.rows_met < _MOST_STEPS, "rows_met is out of range")
+    if model.online is not None:
+        require(model.online.shape == (outputs, 2), "online lacks an output")
+        _check_positions("online", model.online.ravel(), 2 * outputs, _MOST_STEPS)
+    require(0 < model.slope < math.inf, "the slope is not positive")
     if isinstance(model.kernel, Precomputed):
         _check_positions("origins", model.examples.origins, rows, model.schema.width)
-        _require(table.width == rows, "the precomputed matrix is not square")
+        require(table.width == rows, "the precomputed matrix is not square")
     else:
-        _require(table.width == model.schema.width, "the examples do not have the schema's columns")
-        _require(table.names == model.schema.names, "the examples do not have the schema's names")
+        require(table.width == model.schema.width, "the examples do not have the schema's columns")
+        require(table.names == model.schema.names, "the examples do not have the schema's names")
 
 
 def _check_schema(schema: Schema) -> None:
-    _require(schema.kinds.ndim == 1 and schema.kinds.dtype.kind == "i", "kinds is not a list")
+    require(schema.kinds.ndim == 1 and schema.kinds.dtype.kind == "i", "kinds is not a list")
     _check_positions("kinds", schema.kinds + 1, schema.width, len(KINDS) + 1)
     named = schema.width if schema.names is None else len(schema.names)
-    _require(named == schema.width > 0, "the schema does not have one name for each column")
+    require(named == schema.width > 0, "the schema does not have one name for each column")
     described = [position for position, _ in (*schema.levels, *schema.fingerprints)]
-    _require(all(0 <= at < schema.width for at in described), "the schema lacks a column")
+    require(all(0 <= at < schema.width for at in described), "the schema lacks a column")
 
 
 def _check_examples(examples: Examples) -> None:
     rows = len(examples.table)
-    _require(rows > 0, "there are no examples")
+    require(rows > 0, "there are no examples")
     _check_reals("weights", examples.weights, rows)
-    _require(examples.weights.min() > 0, "a weight is not positive")
-    _check_positions("origins", examples.origins, rows, MOST_DIMENSION)
+    require(examples.weights.min() > 0, "a weight is not positive")
+    _check_positions("origins", examples.origins, rows, _MOST_STEPS)
     _check_positions("groups", examples.groups, rows, MOST_DIMENSION)
     _check_positions("points", examples.points, rows, rows)
     steps = np.diff(examples.points)
-    _require(examples.points[0] == 0 and np.isin(steps, (0, 1)).all(), "points are out of order")
+    require(examples.points[0] == 0 and np.isin(steps, (0, 1)).all(), "points are out of order")
 
 
 def _check_record(record: FitRecord) -> None:
-    _require(0 < record.C < math.inf and 0 < record.ridge < math.inf, "C is not positive")
+    require(0 < record.C < math.inf and 0 < record.ridge < math.inf, "C is not positive")
     _check_reals("the kernel's weights", record.weights, len(record.labels))
     for name, shares in (("shares", record.shares), ("orders", record.orders)):
         if shares is not None:
@@ -70,14 +76,15 @@ def _check_record(record: FitRecord) -> None:
 
 def _check_reals(name: str, array: Array, *shape: int) -> None:
     valid = array.shape == shape and array.dtype == float and np.isfinite(array).all()
-    _require(valid, f"{name} is not an array of finite numbers of shape {shape}")
+    require(valid, f"{name} is not an array of finite numbers of shape {shape}")
 
 
 def _check_positions(name: str, array: Array, length: int, stop: int) -> None:
     valid = array.shape == (length,) and array.dtype.kind == "i"
-    _require(valid and ((array >= 0) & (array < stop)).all(), f"{name} is out of range")
+    require(valid and ((array >= 0) & (array < stop)).all(), f"{name} is out of range")
 
 
-def _require(holds: object, fault: str) -> None:
+def require(holds: object, fault: str) -> None:
+    """Call the file damaged, unless the condition holds."""
     if not holds:
         raise damaged(fault)

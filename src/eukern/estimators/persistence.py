@@ -1,48 +1,26 @@
 """Saving a fitted estimator to a model file, and loading it."""
 
+import dataclasses
 import os
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from eukern import __version__
-from eukern.estimators.base import KernelEstimator
-from eukern.estimators.classifier import KernelClassifier
-from eukern.estimators.consistency import check_model
-from eukern.estimators.model import FitRecord, FittedModel
-from eukern.estimators.regressor import KernelRegressor
+from eukern.estimators.consistency import require
+from eukern.estimators.model import FittedModel
+from eukern.estimators.snapshot import CLASSES, EMBEDDINGS, Snapshot, restore, take_snapshot
 from eukern.runtime.arrays import Array
 from eukern.storage.archive import ModelFileError, damaged, read_archive, write_archive
-from eukern.storage.codec import Decoder, Encoder, newer
-from eukern.storage.registry import STORED_CLASSES
-
-# As in `storage.registry`, these names are the format.
-ESTIMATORS: dict[str, type[KernelEstimator]] = {
-    "KernelClassifier": KernelClassifier,
-    "KernelRegressor": KernelRegressor,
-}
-CLASSES = STORED_CLASSES | {"FittedModel": FittedModel, "FitRecord": FitRecord}
+from eukern.storage.codec import Decoder, Encoder
 
 
-def save_model(model: KernelEstimator, path: str | os.PathLike[str]) -> None:
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator. Nothing is written unless it can be read back."""
-    state, names = model._fitted, {kind: name for name, kind in ESTIMATORS.items()}
-    if type(model) not in names:
-        raise ValueError(
-            f"Cannot save a {type(model).__name__}: a model file holds no code, so only eukern's "
-            "own estimators. Use pickle, and then load only files that you trust."
-        )
-    parameters = model.get_params(deep=False)
-    if isinstance(parameters.get("random_state"), (np.random.Generator, np.random.RandomState)):
-        parameters["random_state"] = None  # it matters only to a new fit
+    check_is_fitted(model)
     encoder = Encoder(CLASSES)
-    content = {
-        "written_by": __version__,
-        "estimator": names[type(model)],
-        "parameters": {name: encoder.encode(value) for name, value in parameters.items()},
-        "state": encoder.encode(state),
-        "metadata": encoder.encode(model.metadata_),
-    }
+    content = {"written_by": __version__} | encoder.encode(take_snapshot(model))["fields"]
     try:
         _rebuild(content, encoder.arrays)
     except ModelFileError as error:
@@ -72,7 +50,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         document, arrays = read_archive(path)
         try:
             estimator = _rebuild(document, arrays)
-            _try_out(estimator._fitted)
+            _try_out(getattr(estimator, "estimator_", estimator)._fitted)
         except (ModelFileError, MemoryError, ImportError):
             raise
         except Exception as error:  # from a constructor or an encoder, given values from the file
@@ -82,22 +60,12 @@ def load(path: str | os.PathLike[str]) -> Any:
     return estimator
 
 
-def _rebuild(document: dict[str, Any], arrays: list[Array]) -> KernelEstimator:
-    match document:
-        case {"estimator": str(name), "parameters": dict(parameters), "state": _, "metadata": _}:
-            if name not in ESTIMATORS:
-                raise newer(f"the estimator {name!r:.80}")
-        case _:
-            raise damaged("it lacks its estimator, parameters, state or metadata")
-    estimator, decode = ESTIMATORS[name](), Decoder(CLASSES, arrays).decode
-    if unknown := parameters.keys() - estimator.get_params(deep=False).keys():
-        raise newer(f"the parameter {min(unknown)!r:.80}")
-    estimator.set_params(**{key: decode(value) for key, value in parameters.items()})
-    state, metadata = decode(document["state"]), decode(document["metadata"])
-    if not isinstance(state, FittedModel) or not isinstance(metadata, dict):
-        raise damaged("its state is not a fitted model, or its metadata is not a dict")
-    check_model(state, classifies=isinstance(estimator, KernelClassifier))
-    estimator._keep(state).metadata_ = metadata
+def _rebuild(document: dict[str, Any], arrays: list[Array]) -> Any:
+    names = [field.name for field in dataclasses.fields(Snapshot)]
+    node = {"class": "Snapshot", "fields": {name: document.get(name) for name in names}}
+    snapshot = Decoder(CLASSES, arrays).decode(node)
+    estimator = restore(snapshot)
+    require(snapshot.state and not isinstance(estimator, EMBEDDINGS), "it holds no fitted model")
     return estimator
 
 

@@ -47,6 +47,8 @@ class Encoder:
             return each(value)
         if isinstance(value, tuple):
             return {"tuple": each(value)}
+        if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+            return {"dict": dict(zip(value, each(value.values()), strict=True))}
         if isinstance(value, Mapping):
             return {"dict": [each(pair) for pair in value.items()]}
         if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
@@ -104,6 +106,8 @@ class Decoder:
                 return float(text)
             case {"tuple": list(items)}:
                 return tuple(each(items))
+            case {"dict": dict(items)}:
+                return dict(zip(items, each(items.values()), strict=True))
             case {"dict": list(pairs)}:
                 return dict(map(each, pairs))
             case {"array": int(number)} if 0 <= number < len(self._arrays):

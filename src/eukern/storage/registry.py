@@ -8,6 +8,7 @@ from eukern import kernels
 from eukern.data.examples import Examples
 from eukern.data.table import Table
 from eukern.encoding.coordinates import CoordinateEncoder, NumberScale
+from eukern.encoding.embedding import RandomMap, ThermometerMap
 from eukern.encoding.fingerprints import Fingerprint
 from eukern.encoding.schema import Schema
 from eukern.encoding.vectors import ColumnPicker, SetEncoder, VectorEncoder
@@ -26,6 +27,8 @@ STORED_CLASSES: dict[str, type] = {
     "NumberScale": NumberScale,
     "SetEncoder": SetEncoder,
     "VectorEncoder": VectorEncoder,
+    "RandomMap": RandomMap,
+    "ThermometerMap": ThermometerMap,
     # Kernels
     "ArcCosine": kernels.ArcCosine,
     "Conjunction": kernels.Conjunction,
