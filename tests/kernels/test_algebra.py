@@ -156,6 +156,12 @@ def test_each_set_of_columns_has_its_own_kernel(frame, rng):
         K.OnColumns(K.Linear(), "w")(X)
 
 
+def test_an_array_takes_the_column_names_of_the_other_side():
+    frame, array = pd.DataFrame({"a": [2], "b": [3]}), [[5, 7]]
+    kernel = K.OnColumns(K.Linear(), "b")
+    assert kernel(frame, array) == kernel(array, frame) == 21
+
+
 def test_columns_may_be_a_mask_or_a_range():
     assert K.OnColumns(K.Linear(), [False, True, True]) == K.OnColumns(K.Linear(), range(1, 3))
     for bad in ([], [1.5], slice(2), None):
@@ -178,6 +184,7 @@ def test_composition_maps_the_rows_first(rng):
     [
         (lambda X, Y: Y @ X.T, r"shape \(3, 2\) where \(2, 3\)"),
         (lambda X, Y: 1.0, "pairwise=True"),
+        (np.dot, "pairwise=True"),
         (lambda X, Y: X @ Y.T * np.nan, "NaN or infinity"),
         (lambda X, Y: X @ Y.T * 1j, "real numbers"),
         (lambda X, Y: None, "real numbers"),

@@ -156,6 +156,15 @@ def test_overflow_is_an_error(kernel):
         kernel(np.ones((2, 2000)))
 
 
+def test_extreme_scales_give_an_error_or_the_limit_and_never_nan():
+    X = np.array([[1e200, 0], [0, 1e200]])
+    for kernel in (K.Linear(), K.Cosine(), K.ArcCosine(), K.Linear() + K.Gaussian()):
+        with np.errstate(all="ignore"), pytest.raises(ValueError, match="overflows"):
+            kernel(X)
+    assert_close(K.Gaussian()(X), np.eye(2))
+    assert_close(K.Gaussian(sigma=1e-320)([[1.5], [2.5]]), np.eye(2))
+
+
 def test_text_is_refused_by_a_kernel_on_numbers():
     with pytest.raises(ValueError, match=r"Laplacian\(\) needs numbers, but column 0 is text"):
         K.Laplacian()(["a", "b"])

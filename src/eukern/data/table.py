@@ -98,12 +98,13 @@ class Table:
 
         The cells of several text columns are the tokens of their row. A missing one is empty.
         """
-        if len(self.texts) < self.width:
-            position = next(at for at in range(self.width) if at not in self.texts)
-            raise ValueError(f"{reader} needs strings, but {self.label(position)} is numeric.")
+        for position in range(self.width):
+            if position not in self.texts and not np.isnan(self.column(position)).all():
+                raise ValueError(f"{reader} needs strings, but {self.label(position)} is numeric.")
+        columns = [self.texts.get(at, [None] * len(self)) for at in range(self.width)]
         if self.width == 1:
-            return objects(["" if value is None else value for value in self.texts[0]])
-        rows = zip(*(self.texts[position] for position in range(self.width)), strict=True)
+            return objects(["" if value is None else value for value in columns[0]])
+        rows = zip(*columns, strict=True)
         return objects([tuple(token for token in row if token is not None) for row in rows])
 
     def plain(self) -> Any:
@@ -113,6 +114,22 @@ class Table:
         if self.width == 1:
             return self.texts[0]
         return np.column_stack([self.column(at).astype(object) for at in range(self.width)])
+
+
+def stacked(top: Table, bottom: Table) -> Table:
+    """The rows of two tables with the same columns, one under the other."""
+    if top.width != bottom.width:  # token sequences of different lengths
+        rows = [table.sequences("A stack of rows") for table in (top, bottom)]
+        return Table(np.zeros((len(top) + len(bottom), 1), bool), {0: np.concatenate(rows)})
+    if unlike := top.texts.keys() ^ bottom.texts.keys():
+        raise ValueError(f"The {top.label(min(unlike))} is text in some rows but not in others.")
+    if top.is_sparse or bottom.is_sparse:
+        blocks = [sparse.csr_array(table.numbers) for table in (top, bottom)]
+        matrix = sparse.vstack(blocks, format="csr")
+    else:
+        matrix = np.concatenate([top.numbers, bottom.numbers])
+    texts = {at: np.concatenate([values, bottom.texts[at]]) for at, values in top.texts.items()}
+    return Table(matrix, texts, top.names or bottom.names, top.hints)
 
 
 def objects(values: Sequence[Any]) -> Array:

@@ -1,7 +1,7 @@
 """What every kernel is and does."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NoReturn, TypeAlias
@@ -100,6 +100,8 @@ class Kernel(Value, ABC):
         """
         left = as_table(X)
         right = None if Y is None or Y is X else self._matched(as_table(Y), left, "Y", "X")
+        if right is not None and right.names and not left.names and left.width == right.width:
+            left = replace(left, names=right.names)
         shape = len(left), len(left if right is None else right)
         if 0 in shape:  # no rows show neither numbers nor text
             return np.empty(shape)
@@ -186,7 +188,9 @@ def matched_columns(table: Table, model: Table, name: str, model_name: str) -> T
         raise ValueError(
             f"{name} has {table.width:,} columns, but {model_name} has {model.width:,}."
         )
-    return table
+    return (
+        replace(table, names=model.names) if model.names and table.width == model.width else table
+    )
 
 
 _RECIPROCAL = "the entries of [[2, 1], [1, 2]], inverted, have a negative eigenvalue"

@@ -14,6 +14,8 @@ from eukern.kernels.value import show
 from eukern.runtime.arrays import Array
 from eukern.runtime.threads import checkpoint
 
+_PAIRWISE = "If it compares two single rows, use kernels.Custom(function, pairwise=True)."
+
 
 @dataclass(frozen=True)
 class Custom(Kernel):
@@ -49,8 +51,12 @@ class Custom(Kernel):
         if 0 in shape:
             return np.zeros(shape)
         if not self.pairwise:
-            advice = "If it compares two single rows, use kernels.Custom(function, pairwise=True)."
-            return returned(self, self.function(a.plain(), b.plain()), shape, advice)
+            try:
+                result = self.function(a.plain(), b.plain())
+            except (TypeError, ValueError) as error:
+                error.add_note(f"{self!r} was given {shape[0]} and {shape[1]} rows. {_PAIRWISE}")
+                raise
+            return returned(self, result, shape, _PAIRWISE)
         others, out = _single_rows(b), np.empty(shape)
         for i, x in enumerate(_single_rows(a)):
             checkpoint()

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from eukern.data.conversion import as_table
-from eukern.data.table import Table
+from eukern.data.table import Table, stacked
 from eukern.kernels.arguments import is_number, store
 from eukern.kernels.base import Kernel, Rows
 from eukern.kernels.custom import as_kernel
@@ -101,7 +100,7 @@ class KernelFunction(Value):
             return replace(self, coef=self.coef + other.coef)
         if not len(self.points) or not len(other.points):
             return self if len(self.points) else other
-        points = _stacked(self.points, self._like_points(other.points, "The second function"))
+        points = stacked(self.points, self._like_points(other.points, "The second function"))
         return KernelFunction(self.kernel, points, np.concatenate([self.coef, other.coef]))
 
     __radd__ = __add__
@@ -131,19 +130,3 @@ class KernelFunction(Value):
                 f"Functions of {self.kernel!r} and of {other.kernel!r} lie in different spaces, "
                 "so they have neither a sum nor an inner product."
             )
-
-
-def _stacked(top: Table, bottom: Table) -> Table:
-    """The rows of two tables with the same columns, one under the other."""
-    if top.width != bottom.width:  # token sequences of different lengths
-        rows = [table.sequences("A sum of functions") for table in (top, bottom)]
-        return Table(np.zeros((len(top) + len(bottom), 1), bool), {0: np.concatenate(rows)})
-    if unlike := top.texts.keys() ^ bottom.texts.keys():
-        raise ValueError(f"{top.label(min(unlike))} is text in one function but not in the other.")
-    if top.is_sparse or bottom.is_sparse:
-        blocks = [sparse.csr_array(table.numbers) for table in (top, bottom)]
-        numbers = sparse.vstack(blocks, format="csr")
-    else:
-        numbers = np.concatenate([top.numbers, bottom.numbers])
-    texts = {at: np.concatenate([values, bottom.texts[at]]) for at, values in top.texts.items()}
-    return Table(numbers, texts, top.names or bottom.names, top.hints)

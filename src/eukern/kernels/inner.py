@@ -9,11 +9,12 @@ import numpy as np
 from eukern.data.table import Table
 from eukern.kernels.algebra import whole_power
 from eukern.kernels.arguments import check_function, check_number, check_whole
-from eukern.kernels.base import Kernel
+from eukern.kernels.base import Kernel, Rows
 from eukern.kernels.composition import Mapped, apply_map
 from eukern.kernels.euclidean import EuclideanKernel
 from eukern.kernels.normalized import normalize
 from eukern.kernels.value import show
+from eukern.pairs.points import Points
 from eukern.runtime.arrays import Array
 
 # A cosine this near to 1 is that of parallel rows. arccos would turn its rounding into 1e-8.
@@ -24,6 +25,12 @@ class _OnReals(EuclideanKernel):
     @property
     def needs_bits(self) -> bool:
         return False
+
+    def prepare(self, table: Table) -> Rows:
+        rows = super().prepare(table)
+        if isinstance(rows, Points):
+            self._finite(rows.norms)
+        return rows
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,9 @@ class Gaussian(RadialKernel):
         check_number(self, "sigma")
 
     def of_distance(self, n: int, squared: Array) -> Array:
+        rate = min(max(0.5 / self.sigma / self.sigma, 1e-308), 1e308)  # never infinity times 0
         with np.errstate(over="ignore"):
-            return np.exp(squared / self.sigma * (-0.5 / self.sigma))
+            return np.exp(squared * -rate)
 
 
 @dataclass(frozen=True, kw_only=True)
