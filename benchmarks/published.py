@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import accuracy_score, r2_score, root_mean_squared_error
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.svm import SVC
 
 from benchmarks.common import morgan, print_header, print_row, read, timed
@@ -26,6 +27,7 @@ MOLECULES = [
 CATEGORICAL = ["car", "kr-vs-kp", "monks-2", "promoters", "splice", "tic-tac-toe"]
 NUMERIC = ["airfoil", "concrete"]
 DEGREES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
+COSTS = [0.1, 1.0, 10.0, 100.0]
 MOST_ROWS = 600
 SEEDS = range(3)
 
@@ -115,14 +117,19 @@ def certify(data: Path) -> None:
         print_row([g.__name__, n, layer or "all", certificate.verdict, seconds])
 
 
+def tuned(model: Any) -> GridSearchCV:
+    """The model with its C chosen by cross-validation on the training rows."""
+    return GridSearchCV(model, {"C": COSTS}, cv=KFold(3, shuffle=True, random_state=0))
+
+
 def learners(estimator: Callable[..., Any], loss: str) -> dict[str, Any]:
-    """Each gets an intercept, and a C chosen on the training rows, which the paper's lack."""
+    """The published ones get an intercept, which the paper's lack."""
     layered = kernels.JohnsonFamily(link_layers=False)
     return {
         "Default": estimator(),
-        "Theorem 1": estimator(kernels.LayerUniversal(), loss=loss),
-        "Theorem 2": estimator(layered, criterion="margin", loss=loss),
-        "Margin, linked": estimator(kernels.JohnsonFamily(), criterion="margin", loss=loss),
+        "Theorem 1": tuned(estimator(kernels.LayerUniversal(), loss=loss)),
+        "Theorem 2": tuned(estimator(layered, criterion="margin", loss=loss)),
+        "Margin, linked": tuned(estimator(kernels.JohnsonFamily(), criterion="margin", loss=loss)),
     }
 
 

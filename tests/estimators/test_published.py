@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from eukern import load
 from eukern.estimators.published import (
     ConjunctionClassifier,
     EmbeddedClassifier,
@@ -59,14 +60,16 @@ def test_the_threshold_makes_the_fewest_errors(rng):
 @pytest.mark.parametrize(
     "model", [ConjunctionClassifier(2, C=5), EmbeddedClassifier(C=5), EmbeddedRegressor(C=5)]
 )
-def test_cloning_pickling_and_zero_weights(model, rng):
+def test_cloning_saving_and_zero_weights(model, rng, tmp_path):
     X = 1.0 * (rng.random((90, 6)) < 0.5)
     y = X[:, 0] * X[:, 1]
     with pytest.raises(NotFittedError):
         model.predict(X)
     weighted = clone(model).fit(X, y, np.arange(90) >= 20)
     expected = clone(model).fit(X[20:], y[20:]).predict(X[20:])
-    assert pickle.loads(pickle.dumps(weighted)).predict(X[20:]) == pytest.approx(expected)
+    weighted.save(tmp_path / "model.eukern")
+    for copy in (pickle.loads(pickle.dumps(weighted)), load(tmp_path / "model.eukern")):
+        assert copy.predict(X[20:]) == pytest.approx(expected)
 
 
 def test_the_conjunction_learner_needs_bits_and_two_classes():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -103,6 +105,14 @@ def test_an_infinite_norm_is_the_plain_sum():
     assert result.weights.tolist() == [1, 1, 1] and result.gap < 1e-3
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_tiny_cost_is_certified_too(name):
+    case = Case("list", name)
+    case.problems = [replace(each, weights=1e-7 * each.weights) for each in case.problems]
+    assert case.learn().gap <= 1e-3
+
+
 def test_an_unreachable_tolerance_ends_with_a_warning_or_a_closed_gap(recwarn):
     result = Case("list", "hinge").learn(tol=0)
     assert result.iterations < 300 and result.gap < 1e-6
@@ -123,23 +133,18 @@ def test_a_target_planted_in_one_vertex_is_recovered(degree, rng):
 
 
 def test_without_an_intercept_the_layers_separate(rng):
-    X = cube(7)[np.isin(cube(7).sum(axis=1), [2, 4])]
-    y, light = X[:, 0] * X[:, 1] + 0.1 * rng.normal(size=len(X)), X.sum(axis=1) == 2
-    options = {
-        "criterion": "margin",
-        "loss": "squared",
-        "C": 5,
-        "fit_intercept": False,
-        "tol": 1e-7,
-    }
-    model = KernelRegressor(FAMILIES["layers"], **options)
-    together = model.fit(X, y).predict(X[light])
-    with pytest.warns(UserWarning, match="not seen in training"):
-        assert model.predict(cube(7, 3)[:2]).tolist() == [0, 0]
-    assert model.fit(X[~light], y[~light]).predict(X[~light]) == pytest.approx(
-        KernelRegressor(FAMILIES["layers"], **options).fit(X, y).predict(X[~light]), abs=2e-3
+    X = cube(7)[np.isin(cube(7).sum(axis=1), [3, 4])]
+    y, light = X[:, 0] * X[:, 1] + 0.1 * rng.normal(size=len(X)), X.sum(axis=1) == 3
+    model = KernelRegressor(
+        FAMILIES["layers"], criterion="margin", loss="squared", C=5, fit_intercept=False, tol=1e-7
     )
-    assert together == pytest.approx(y[light], abs=0.3)
+    together = model.fit(X, y).predict(X)
+    for layer in (light, ~light):
+        assert model.fit(X[layer], y[layer]).predict(X[layer]) == pytest.approx(
+            together[layer], abs=2e-3
+        )
+    with pytest.warns(UserWarning, match="not seen in training"):
+        assert not model.predict(X[light]).any()
 
 
 def test_several_classes_share_one_mixture():

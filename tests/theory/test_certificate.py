@@ -67,6 +67,20 @@ def test_passing_every_layer_is_not_enough(g):
     assert_refuted(certify(g, 3), g)
 
 
+@pytest.mark.parametrize(
+    "g",
+    [
+        lambda p, q, t: 2 * t - p - q,
+        lambda p, q, t: math.sqrt(p + q - 2 * t),
+        lambda p, q, t: 1 + (p + q == 3),
+    ],
+)
+def test_a_zero_pivot_still_gives_a_witness_in_small_integers(g):
+    certificate = certify(g, 6)
+    assert_refuted(certificate, g)
+    assert max(map(abs, certificate.witness.weights.values())) < 1000
+
+
 def test_large_cases():
     assert certify(FUNCTIONS["tanimoto"], 32).is_kernel is True
     assert certify(lambda p, q, t: math.comb(t, 3), 24).is_kernel is True  # singular blocks

@@ -1,6 +1,7 @@
 """The learners of Kothari and Livni's Theorems 3 and 5, assembled from the general estimators."""
 
 import math
+import os
 from typing import Any, Self
 
 import numpy as np
@@ -25,9 +26,15 @@ _ERROR_A_COLUMN = 0.125
 class _Published(BaseEstimator):
     estimator_: Any
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to the file `path`, which `eukern.load` reads."""
+        from eukern.estimators.persistence import save_model  # it imports the estimators
+
+        save_model(self, path)
+
     def _take_columns(self, fitted: Any) -> None:
         self.n_features_in_ = fitted.n_features_in_
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(fitted, "feature_names_in_"):
             self.feature_names_in_ = fitted.feature_names_in_
 
@@ -177,7 +184,7 @@ class ConjunctionClassifier(ClassifierMixin, _Published):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit f to the bits X and the two classes y with these sample weights, then the threshold."""
+        """Fit f and the threshold to the bits X and the classes y, with these sample weights."""
         table, eps = training_table(X), real("eps", self.eps, above=0, below=1)
         classes, labels = np.unique(checked_labels(y, len(table)), return_inverse=True)
         if len(classes) != 2:

@@ -9,6 +9,7 @@ suits both, and its cuts prove a lower bound as it goes.
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -22,7 +23,7 @@ from eukern.runtime.progress import stage
 from eukern.runtime.threads import parallel_map, using_threads
 from eukern.schemes.checks import real, whole
 from eukern.solvers.gram import StoredGram
-from eukern.solvers.losses import Loss
+from eukern.solvers.losses import Loss, QuadraticLoss
 from eukern.solvers.solution import Solution, relative_gap
 from eukern.solvers.solve import solve
 
@@ -63,7 +64,8 @@ def learn_by_margin(
     fits, cuts = _Fits(evaluate, problems, loss, fit_intercept), Cuts(allowed)
     # An objective this far below that of f = 0 is rounding error, of which no share can be proved.
     negligible = 1e-20 * sum(each.weights @ loss.value(0 * each.y, each.y) for each in problems)
-    weights, upper, gaps, history = allowed.centre(), np.inf, [1.0], []
+    weights, upper, gaps = allowed.centre(), np.inf, [1.0]
+    history: list[float] = []
     fixed = allowed.norm == np.inf or allowed.sizes.max() == 1
     with using_threads(None), stage("Learning the kernel by its margin") as advance:
         while True:
@@ -109,17 +111,20 @@ class _Fits:
         self.workspace = np.empty(0)  # released before the next matrix is made
         matrix, self.pullback = self.evaluate(weights)
         gram = StoredGram(matrix)
-        starts = [each.coef for each in self.solutions] or [None] * len(self.problems)
-        jobs = zip(self.problems, starts, strict=True)
+        jobs = zip_longest(self.problems, [each.coef for each in self.solutions])
         self.solutions = parallel_map(lambda job: self._solve(gram, *job, tol), jobs)
         coef = self._spread([each.coef for each in self.solutions], len(gram))
         fitted = gram.matmul(coef)
-        objective = np.vdot(coef, fitted) / 2
+        objective, duals = np.vdot(coef, fitted) / 2, []
         for column, problem, solution in zip(fitted.T, self.problems, self.solutions, strict=True):
             predicted = column[problem.rows] + solution.intercept
             objective += problem.weights @ self.loss.value(predicted, problem.y)
+            if isinstance(self.loss, QuadraticLoss):
+                duals.append(solution.coef)
+            else:  # Newton's method works on f, and may stop at coefficients that prove nothing
+                duals.append(problem.weights * self.loss.dual_point(predicted, problem.y))
         self.workspace = gram.matrix
-        return float(objective), self.cut(np.concatenate([each.coef for each in self.solutions]))
+        return float(objective), self.cut(np.concatenate(duals))
 
     def cut(self, coef: Array) -> Cut:
         """The cut of all problems' coefficients, laid end to end."""

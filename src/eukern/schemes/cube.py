@@ -89,7 +89,7 @@ def block_entries(g: Any, n: int, p: int, q: int) -> tuple[Array, Array]:
 
 def assemble_blocks(n: int, entries: Callable[[int, int], Any], dtype: type) -> list[Array]:
     """The blocks, from the entries at each degree for each pair of layers p <= q."""
-    blocks = [np.zeros((n + 1 - 2 * j,) * 2, dtype=dtype) for j in range(n // 2 + 1)]
+    blocks: list[Array] = [np.zeros((n + 1 - 2 * j,) * 2, dtype=dtype) for j in range(n // 2 + 1)]
     for p, q in combinations_with_replacement(range(n + 1), 2):
         for j, entry in enumerate(entries(p, q)):
             blocks[j][p - j, q - j] = blocks[j][q - j, p - j] = entry

@@ -71,11 +71,8 @@ class Hamming:
     def vertices(self) -> Array:
         """[j, h] is K_j(h). The kernels with diagonal at most 1 are the hull of these and 0."""
         rows, counts = self._integers(), self._multiplicities()[:, None]
-        return (
-            np.frompyfunc(Fraction, 2, 1)(rows, counts)
-            if self.exact
-            else rationals(rows / counts, False)
-        )
+        divide = np.frompyfunc(Fraction, 2, 1) if self.exact else np.divide
+        return rationals(divide(rows, counts), self.exact)
 
     def universal(self) -> Array:
         """The mean of the vertices, at `distances`."""

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from eukern.schemes.exact import over_one_denominator
 
 # Exact elimination breeds integers of tens of thousands of bits, so fixed point is tried first.
 _PRECISIONS = (192, 1024)
+_FEW_ROWS = 12
 
 
 def negative_direction(matrix: Array) -> Array | None:
@@ -19,8 +21,8 @@ def negative_direction(matrix: Array) -> Array | None:
     found = _search(part) if len(used) else None
     if found is None:
         return None
-    direction = np.zeros(len(matrix), dtype=object)
-    direction[used[: len(found)]] = _simplified(part[: len(found), : len(found)], found)
+    size, direction = len(found), np.zeros(len(matrix), dtype=object)
+    direction[used[:size]] = _simplified(part[:size, :size], found)
     return direction
 
 
@@ -91,6 +93,17 @@ def _substitute_back(rows: Array, start: int, tail: list[Fraction]) -> Array:
 
 def _simplified(matrix: Array, direction: Array) -> Array:
     """The direction in as few digits as keep it negative, which is checked exactly."""
+    size = len(matrix)
+    for i, k in permutations(range(size), 2):
+        if link := matrix[i, k]:
+            times = max(matrix[k, k] // (2 * abs(link)), 0) + 1
+            if times**2 * matrix[i, i] + matrix[k, k] < 2 * times * abs(link):
+                direction = np.zeros(size, dtype=object)
+                direction[i], direction[k] = -times if link > 0 else times, 1
+                return direction
+    # Past a zero pivot, fixed point finds a direction that is negative only in its last digits.
+    if size <= _FEW_ROWS and (exact := _search_exactly(matrix)) is not None:
+        direction = np.concatenate([exact, [Fraction(0)] * (size - len(exact))])
     direction, scale = direction / max(abs(direction)), 1
     while True:
         rounded = np.array([round(each * scale) for each in direction], dtype=object)

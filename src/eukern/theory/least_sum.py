@@ -27,7 +27,8 @@ def minimise_sum(matrix: Array, target: Array, eps: Decimal) -> tuple[Array, Arr
     for _ in range(1000 + 20 * size**2 if eps else 0):
         costs = slopes[basis] @ tableau
         gains = np.where(outside < size, abs(costs), abs(costs) - 1)
-        gains[(outside < size) & (values[outside] == np.where(costs > 0, -eps, eps))] = 0
+        at_limit = (abs(values[outside]) == eps) & (values[outside] * costs < 0)
+        gains[(outside < size) & at_limit] = 0
         if not len(useful := np.flatnonzero(gains > _TOLERANCE)):
             break
         column = useful[np.argmax(gains[useful] / (1 + abs(tableau[:, useful]).sum(axis=0)))]
