@@ -18,7 +18,7 @@ from eukern.runtime.arrays import Array
 from eukern.runtime.memory import memory_budget
 from eukern.runtime.progress import stage
 from eukern.runtime.threads import parallel_map, thread_count
-from eukern.solvers.gram import ComputedGram
+from eukern.solvers.gram import ComputedGram, Gram
 from eukern.solvers.solution import Solution
 from eukern.solvers.solve import solve
 
@@ -69,17 +69,21 @@ def _centre(examples: Examples, options: Options) -> Array:
     return options.fit_intercept * np.median(examples.y, axis=0)
 
 
+def solve_problem(gram: Gram, plan: Plan, problem: Problem, options: Options) -> Solution:
+    return solve(
+        gram, plan.loss, problem.y, problem.weights, solver=options.solver,
+        fit_intercept=options.fit_intercept, tol=options.tol, max_iter=options.max_iter,
+        seed=options.seed,
+    )  # fmt: skip
+
+
 def _solve_each(plan: Plan, problems: Sequence[Problem], options: Options) -> list[Solution]:
     with stage("Fitting", len(problems)) as advance:
 
         def solve_one(problem: Problem) -> Solution:
             whole = len(problem.rows) == len(plan.rows)
             gram = ComputedGram(plan.kernel, plan.rows if whole else plan.rows[problem.rows])
-            solution = solve(
-                gram, plan.loss, problem.y, problem.weights, solver=options.solver,
-                fit_intercept=options.fit_intercept, tol=options.tol, max_iter=options.max_iter,
-                seed=options.seed,
-            )  # fmt: skip
+            solution = solve_problem(gram, plan, problem, options)
             advance()
             return solution
 
