@@ -17,6 +17,8 @@ from benchmarks.common import names_in, print_header, print_row, read, timed
 from eukern.kernels import GapWeighted
 
 SPLITS = 3
+# One split of a set with so few rows says little.
+FEW_ROWS, SPLITS_OF_FEW = 500, 30
 
 
 class NgramSVM:
@@ -24,11 +26,11 @@ class NgramSVM:
 
     def fit(self, X: list[str], y: np.ndarray) -> "NgramSVM":
         searches = []
-        for longest in (3, 4, 6):
+        for longest in (3, 5):
             counter = TfidfVectorizer(
                 analyzer="char", ngram_range=(1, longest), lowercase=False, sublinear_tf=True
             )
-            search = GridSearchCV(LinearSVC(random_state=0), {"C": [0.1, 1, 10, 100]}, n_jobs=-1)
+            search = GridSearchCV(LinearSVC(random_state=0), {"C": [0.1, 1, 10]}, n_jobs=-1)
             searches.append((counter, search.fit(counter.fit_transform(X), y)))
         self.counter, self.search = max(searches, key=lambda pair: pair[1].best_score_)
         return self
@@ -63,7 +65,8 @@ def accuracy(data: Path, names: list[str]) -> None:
         X = frame["sequence"].fillna("")
         first = ~X.duplicated().to_numpy()  # or test strings would also be training strings
         X, y = X[first].to_numpy(dtype=object), y[first]
-        splits = StratifiedShuffleSplit(SPLITS, test_size=0.25, random_state=0).split(X, y)
+        count = SPLITS_OF_FEW if len(X) < FEW_ROWS else SPLITS
+        splits = StratifiedShuffleSplit(count, test_size=0.25, random_state=0).split(X, y)
         results = [
             [held_out(model, X, y, *split) for model in (eukern.KernelClassifier(), NgramSVM())]
             for split in splits

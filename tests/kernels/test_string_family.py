@@ -3,7 +3,9 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.svm import SVC
 
+from eukern import KernelClassifier, KernelRegressor, kernels
 from eukern.data.conversion import as_table
 from eukern.kernels.string_family import SubsequenceFamily, SubsequenceMixture
 
@@ -62,9 +64,9 @@ def test_the_family_agrees_with_its_members(X, rng):
 
 def test_variances_are_split_by_length():
     family = SubsequenceFamily(max_length=3, aligned=False)
-    chosen = {"size": 7, "contiguous, length 3": 2, "spaced, length 3": 1, "composition": 5}
+    chosen = {"size": 7, "contiguous, length 3": 2, "spaced, length 2": 1, "composition": 5}
     weights = np.array([chosen.get(label, 0.0) for label in family.labels])
-    assert_allclose(family.order_variances(weights, family.prepare(as_table(EVEN))), [7, 5, 0, 3])
+    assert_allclose(family.order_variances(weights, family.prepare(as_table(EVEN))), [7, 5, 1, 2])
 
 
 def test_what_is_taken_from_the_training_rows():
@@ -89,10 +91,31 @@ def test_negligible_weights_are_dropped():
         (lambda: SubsequenceFamily(max_length=0), "max_length"),
         (lambda: SubsequenceFamily(aligned="yes"), "True or False"),
         (lambda: SubsequenceFamily(scales=(1,)), "two positive numbers"),
-        (lambda: SubsequenceFamily().at(np.ones(2)), "takes 11 weights"),
+        (lambda: SubsequenceFamily().at(np.ones(2)), "takes 10 weights"),
         (lambda: SubsequenceMixture(spaced=[-1]), "not negative"),
     ],
 )
 def test_bad_arguments_are_named(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("as_row", ["".join, lambda letters: [f"word {x}" for x in letters]])
+def test_the_default_estimator_finds_the_length_that_matters(as_row, rng):
+    letters = [rng.choice(list("acgt"), size) for size in rng.integers(20, 40, 300)]
+    X, y = list(map(as_row, letters)), ["".join(x).count("gat") for x in letters]
+    model = KernelRegressor().fit(X[:250], y[:250])
+    assert model.order_weights_.argmax() == 3
+    assert model.score(X[250:], y[250:]) > 0.9
+    assert_allclose(model.predict(X[-1:]), model.predict(X)[-1:], atol=1e-9)
+    assert_allclose(model.predict([None, X[0]]), model.predict([as_row([]), X[0]]))
+
+
+@pytest.mark.parametrize(
+    "kernel", [kernels.Subsequence(), kernels.GapWeighted(), kernels.Spectrum()]
+)
+def test_every_estimator_takes_a_list_of_strings(kernel, rng):
+    X = ["".join(rng.choice(list(letters), 12)) for letters in ["aab", "abb", "cd", "cdd"] * 15]
+    y = np.tile([0, 0, 1, 1], 15)
+    for model in KernelClassifier(kernel), KernelRegressor(kernel), SVC(kernel=kernel):
+        assert model.fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9

@@ -93,18 +93,18 @@ def test_calibration_of_error_bars(regressor, table, ax):
     assert_allclose(covered, [np.mean((low <= y) & (y <= high)) for low, high in intervals])
 
 
-def test_calibration_of_probabilities(classifier, ax):
-    model, stated = copy.copy(classifier), np.repeat([0.1, 0.9, 1.0], [4, 2, 2])
+def test_calibration_of_probabilities_joins_small_groups(classifier, ax):
+    model, stated = copy.copy(classifier), np.repeat([0.1, 0.8, 1.0], [20, 10, 10])
     model.metadata_ = {
         "held_out": {
-            "method": "Held out by hand.",
-            "observed": ["high", "high", "high", "low", "high", "low", "low", "low"],
-            "predicted": ["high"] * 4 + ["low"] * 4,
+            "method": "Held out by 5 folds.",
+            "observed": ["high"] * 15 + ["low"] * 20 + ["high"] * 5,
+            "predicted": ["high"] * 20 + ["low"] * 20,
             "probabilities": np.column_stack([1 - stated, stated]).tolist(),
         }
     }
     report.plot_calibration(model, ax=ax)
-    assert_allclose(ax.lines[0].get_xydata(), [[0.1, 0.25], [0.95, 0.75]])
+    assert_allclose(ax.lines[0].get_xydata(), [[0.1, 0.25], [0.9, 0.75]])
 
 
 def test_roc(classifier, table, labels, ax):

@@ -23,8 +23,9 @@ _COMPOSITION = Cosine(Pattern(1), power=1.0)
 _POSITIONS = Cosine(Pattern(1, aligned=True))
 
 _ALIGNED_SHARE = 0.9
-_LONGEST_SPACED = 3
 _LONGEST_UNALIGNED = 2
+# Longer ones would double the cost on long strings, and added no accuracy.
+_LONGEST_SPACED = 2
 _SAMPLE_ROWS = 256
 _NEGLIGIBLE_SHARE = 1e-4
 # Below this, the distances between unit vectors are rounding errors.

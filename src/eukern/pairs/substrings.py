@@ -85,7 +85,7 @@ def _mix(key: np.uint64, value: int) -> np.uint64:
 
 
 @compiled
-def _slot(table: Array, keys: Array, key: np.uint64) -> int:
+def _slot(table: Array, keys: Array, key: np.uint64) -> np.int64:
     """Where the column of this key is, or belongs, in a table with linear probing."""
     mask = len(table) - 1
     slot = np.int64(key >> np.uint64(1)) & mask

@@ -141,5 +141,5 @@ def diagonal(ax: Axes, label: str, through: float = 0.0) -> None:
     ax.axline((through, through), slope=1, color=GREY, linestyle="--", linewidth=1, label=label)
 
 
-def legend(ax: Axes, where: str) -> None:
+def legend(ax: Axes, where: Any) -> None:
     ax.legend(loc=where, frameon=False, fontsize="small")

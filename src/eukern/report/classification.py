@@ -1,5 +1,7 @@
 """Scores and charts of predicted classes."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import entr
 from sklearn.metrics import auc, roc_curve
@@ -25,6 +27,7 @@ from eukern.runtime.arrays import Array
 _MOST_CURVES = 30
 _MOST_CLASSES = 15
 _MOST_LISTED = 12
+_LEAST_IN_A_BIN = 15
 _LEAST_PROBABILITY = 1e-15
 
 
@@ -35,7 +38,7 @@ def scores(outcomes: Outcomes) -> list[tuple[str, str, str]]:
     recalls = np.bincount(observed, right)[sizes > 0] / sizes[sizes > 0]
     shares = sizes / len(observed)
     found = [
-        ("Accuracy", f"{right.mean():.1%}", f"{shares.max():.1%} by the largest class"),
+        ("Accuracy", f"{right.mean():.1%}", f"{shares.max():.1%} by guessing the commonest"),
         ("Balanced accuracy", f"{recalls.mean():.1%}", f"{1 / len(recalls):.1%} by guessing"),
     ]
     if curves := _curves(outcomes):
@@ -133,8 +136,7 @@ def calibration(outcomes: Outcomes) -> Chart:
     else:
         stated, happened = outcomes.spread.max(axis=1), outcomes.observed == outcomes.predicted
         labels = "Probability of the predicted class", "Rows predicted correctly"
-    count = 10 if len(stated) >= 500 else 5
-    bins = np.unique(np.minimum(stated * count, count - 1).astype(int), return_inverse=True)[1]
+    bins = _bins(stated)
     sizes = np.bincount(bins)
     means, rates = np.bincount(bins, stated) / sizes, np.bincount(bins, happened) / sizes
 
@@ -153,6 +155,18 @@ def calibration(outcomes: Outcomes) -> Chart:
         "points. The bars are 95% intervals, long where a group has few rows.",
         draw,
     )
+
+
+def _bins(probabilities: Array) -> Array:
+    """Each row's tenth of [0, 1], with neighbouring tenths joined until each has enough rows."""
+    tenths = np.minimum(probabilities * 10, 9).astype(int)
+    joined, number, filled, left = [], 0, 0, len(tenths)
+    for size in np.bincount(tenths):
+        joined.append(number)
+        filled, left = filled + size, left - size
+        if min(filled, left) >= _LEAST_IN_A_BIN:
+            number, filled = number + 1, 0
+    return np.array(joined)[tenths]
 
 
 def _wilson(rates: Array, sizes: Array) -> tuple[Array, Array]:
@@ -181,7 +195,9 @@ def confusion(outcomes: Outcomes) -> Chart:
                 ax.text(column, row, f"{count:,}", ha="center", va="center", c=colour, size=size)
         names = [literal(outcomes.names[label], 16) for label in shown]
         crowded = max(map(len, names)) * len(names) > 40
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        slant: dict[str, Any] = (
+            {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        )
         ax.set_xticks(range(len(names)), names, **slant)
         ax.set_yticks(range(len(names)), names)
         ax.set(xlabel="Predicted", ylabel="Observed", ylim=(edges[-1], edges[0]))

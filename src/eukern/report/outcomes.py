@@ -172,5 +172,5 @@ def _targets(model: Any, y: Any, predicted: Array) -> tuple[str, ...]:
     ):
         names = [known] if isinstance(known, str) or not np.iterable(known) else list(known)
         if len(names) == count and all(isinstance(name, str) and name for name in names):
-            return tuple(names)
+            return tuple(map(str, names))
     return ("target",) if count == 1 else tuple(f"target {at}" for at in range(count))

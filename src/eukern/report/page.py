@@ -71,8 +71,8 @@ def _page(model: Any, outcomes: Outcomes | None, title: str) -> str:
     scores = _NO_SCORES if outcomes is None else _performance(outcomes)
     charts = (
         learned.order_weights,
-        shape.kernel_shape,
         learned.importances,
+        shape.kernel_shape,
         learned.kernel_weights,
         learned.convergence,
     )
@@ -150,7 +150,7 @@ def _score_table(outcomes: Outcomes) -> str:
         {name: value for name, value, _ in regression.scores(outcomes, target)}
         for target in range(len(outcomes.names))
     ]
-    columns = list(max(rows, key=len))
+    columns = max(([*row] for row in rows), key=len)
     body = [
         [target, *(row.get(name, "–") for name in columns)]
         for target, row in zip(outcomes.names, rows, strict=True)

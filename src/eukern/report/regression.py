@@ -65,6 +65,7 @@ def predictions(outcomes: Outcomes, target: int) -> Chart:
         )
         diagonal(ax, "Perfect prediction", observed.mean())
         ax.set(xlabel=f"Observed {literal(name)}", ylabel=f"Predicted {literal(name)}")
+        ax.locator_params(nbins=5)
         legend(ax, "upper left")
 
     sampled = f" The plot shows {len(shown):,} of them." if len(shown) < len(observed) else ""
