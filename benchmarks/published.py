@@ -14,8 +14,7 @@ from sklearn.svm import SVC
 
 from benchmarks.common import morgan, print_header, print_row, read, timed
 from benchmarks.peers import one_hot, split
-from eukern import KernelClassifier, KernelRegressor, kernels, theory
-from eukern.estimators.published import EmbeddedRegressor
+from eukern import EmbeddedRegressor, KernelClassifier, KernelRegressor, kernels, theory
 
 MOLECULES = [
     "CHEMBL2835_Ki",

@@ -6,13 +6,8 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from eukern import load
-from eukern.estimators.published import (
-    ConjunctionClassifier,
-    EmbeddedClassifier,
-    EmbeddedRegressor,
-    _best_threshold,
-)
+from eukern import ConjunctionClassifier, EmbeddedClassifier, EmbeddedRegressor, load
+from eukern.estimators.published import _best_threshold
 from eukern.features import DeterministicPairEmbedding, RandomPairEmbedding
 
 

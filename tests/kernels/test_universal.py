@@ -6,6 +6,7 @@ import pytest
 from cube_oracles import cube
 from numpy.testing import assert_allclose
 
+from eukern import KernelRegressor
 from eukern.features import DeterministicPairEmbedding
 from eukern.kernels import Conjunction, LayerUniversal, StronglyEuclidean
 from eukern.theory import function_norm
@@ -64,3 +65,11 @@ def test_bad_arguments_name_their_cause():
         StronglyEuclidean([1, -0.5])
     with pytest.raises(ValueError, match="degree"):
         Conjunction(-1)
+    with pytest.raises(ValueError, match="no such layer"):
+        Conjunction(2, layer=2**31 - 1)(np.eye(3))
+
+
+def test_predicting_on_an_unseen_layer_warns():
+    model = KernelRegressor(LayerUniversal(), C=1, fit_intercept=False).fit(cube(7, 3), range(35))
+    with pytest.warns(UserWarning, match="not seen in training"):
+        assert not model.predict(cube(7, 2)).any()

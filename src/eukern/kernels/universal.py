@@ -56,6 +56,8 @@ class Conjunction(EuclideanKernel):
             check_whole(self, "layer")
 
     def values(self, n: int, p: Array, q: Array, t: Array) -> Array:
+        if (self.layer or 0) > n:
+            raise ValueError(f"{self} cannot take rows of {n:,} bits, which have no such layer.")
         p, q, t = (part.astype(np.intp) for part in np.broadcast_arrays(p, q, t))
         logs = self._log_counts(max(p.max(initial=0), q.max(initial=0), self.layer or 0))
         divisor = (logs[p] + logs[q]) / 2 if self.layer is None else logs[self.layer]
