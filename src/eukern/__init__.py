@@ -4,9 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eukern import features, kernels, schemes, theory
+    from eukern import features, kernels, report, schemes, theory
     from eukern.estimators import (
         ApproximationWarning,
+        ConjunctionClassifier,
+        EmbeddedClassifier,
+        EmbeddedRegressor,
         Fingerprint,
         KernelClassifier,
         KernelRegressor,
@@ -16,17 +19,21 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "ApproximationWarning",
+    "ConjunctionClassifier",
+    "EmbeddedClassifier",
+    "EmbeddedRegressor",
     "Fingerprint",
     "KernelClassifier",
     "KernelRegressor",
     "features",
     "kernels",
     "load",
+    "report",
     "schemes",
     "theory",
 ]
 
-_MODULES = {"features", "kernels", "schemes", "theory"}
+_MODULES = {"features", "kernels", "report", "schemes", "theory"}
 
 
 def __getattr__(name: str) -> Any:

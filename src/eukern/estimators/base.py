@@ -5,24 +5,31 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from eukern.data.conversion import as_table
+from eukern.data.partitions import Partitions
 from eukern.data.table import Table
 from eukern.data.targets import checked_groups
 from eukern.encoding.coordinates import CoordinateEncoder
 from eukern.estimators.attributes import FittedAttributes
+from eukern.estimators.distributed import train_on_workers
 from eukern.estimators.intake import take_in
+from eukern.estimators.lazy import by_partition
 from eukern.estimators.model import FittedModel
+from eukern.estimators.online import continue_model, empty_model
 from eukern.estimators.options import Options, checked_options
 from eukern.estimators.training import train
 from eukern.kernels.base import Rows
 from eukern.kernels.encoded import Encoded
 from eukern.kernels.johnson import JohnsonKernel
+from eukern.kernels.universal import LayerUniversal
 from eukern.kernels.value import Value, walk
 from eukern.runtime.arrays import Array
 from eukern.runtime.memory import using_memory
@@ -76,12 +83,28 @@ class KernelEstimator(FittedAttributes, BaseEstimator):
         return checked_options(self.get_params(deep=False), classify=is_classifier(self))
 
     def _train(
-        self, table: Table, y: Array, weights: Array, groups: Any, classes: Array | None = None
-    ) -> FittedModel:
+        self, table: Table | Partitions, y: Array, weights: Array, groups: Any,
+        classes: Array | None = None,
+    ) -> FittedModel:  # fmt: skip
         options, codes = self._options(), checked_groups(groups, len(table))
         with self._working(), showing_progress(bool(self.verbose)):
+            if isinstance(table, Partitions):
+                return train_on_workers(
+                    table, y, weights, codes, classes, self.column_types, options
+                )
             schema, examples = take_in(table, y, weights, codes, self.column_types, options)
-            return train(schema, examples, classes, options)
+            return replace(train(schema, examples, classes, options), rows_met=len(table))
+
+    def _continue(
+        self, table: Table, y: Array, weights: Array, classes: Array | None = None
+    ) -> FittedModel:
+        options = self._options()
+        if self.__sklearn_is_fitted__():
+            model, table = self._fitted, self._table(table)
+        else:
+            model = empty_model(table, y, classes, self.column_types, options)
+        with self._working():
+            return continue_model(model, table, y, weights, options)
 
     def _keep(self, model: FittedModel) -> Self:
         self._model = model
@@ -106,7 +129,12 @@ class KernelEstimator(FittedAttributes, BaseEstimator):
         model = self._fitted
         rows = model.prepare(self._table(X))
         kernel = model.kernel.kernel if isinstance(model.kernel, Encoded) else model.kernel
-        if isinstance(kernel, JohnsonKernel) and (unseen := kernel.unseen_layers(rows).sum()):
+        unseen = 0
+        if isinstance(kernel, JohnsonKernel):
+            unseen = int(kernel.unseen_layers(rows).sum())
+        elif isinstance(kernel, LayerUniversal):
+            unseen = int(np.sum(~np.isin(rows.weights, model.rows.weights)))
+        if unseen:
             warnings.warn(
                 f"{unseen:,} of {len(rows):,} rows lie on a layer (a number of ones) that was not "
                 "seen in training. The kernel is zero there, so only the intercept predicts them.",
@@ -114,6 +142,7 @@ class KernelEstimator(FittedAttributes, BaseEstimator):
             )
         return rows
 
+    @by_partition
     def neighbors(self, X: Any, n_neighbors: int = 5) -> tuple[Array, Array]:
         """The most similar training rows, by 2 k(x, y) / (k(x, x) + k(y, y)).
 
@@ -137,6 +166,7 @@ class KernelEstimator(FittedAttributes, BaseEstimator):
             found, similarities = model.neighbourhood.nearest(self._rows(X), count)
         return model.examples.origins[found], similarities
 
+    @by_partition
     def out_of_domain(self, X: Any) -> Array:
         """Whether each row lies outside the training data, so that its prediction is a guess.
 
@@ -149,13 +179,18 @@ class KernelEstimator(FittedAttributes, BaseEstimator):
         X
             Rows like those given to `fit`.
         """
+        return self._nearest_and_outside(X)[2]
+
+    def _nearest_and_outside(self, X: Any) -> tuple[Array, Array, Array]:
+        """`neighbors(X, 1)` and `out_of_domain(X)`, from one search."""
         model, table = self._fitted, self._table(X)
+        positions, similarities = self.neighbors(table, 1)
         with self._working():
-            outside = self.neighbors(table, 1)[1][:, 0] < model.neighbourhood.threshold
+            outside = similarities[:, 0] < model.neighbourhood.threshold
         for part in walk(model.kernel):
             if isinstance(part, Encoded) and isinstance(part.encoder, CoordinateEncoder):
                 outside |= part.encoder.unfamiliar(model.schema.encode(table))
-        return outside
+        return positions, similarities, outside
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which `eukern.load` reads. It holds no code.

@@ -6,11 +6,15 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 
 from eukern.data.table import some
 from eukern.data.targets import checked_labels, checked_weights
 from eukern.estimators.base import KernelEstimator
+from eukern.estimators.distributed import training_rows
 from eukern.estimators.intake import training_table
+from eukern.estimators.lazy import by_partition
+from eukern.estimators.online import has_fixed_kernel
 from eukern.kernels.arguments import is_number
 from eukern.learning.calibration import couple
 from eukern.runtime.arrays import Array, spans
@@ -80,7 +84,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         Parameters
         ----------
         X
-            An array, a sparse matrix, a data frame or a list of strings.
+            An array, a sparse matrix, a data frame, a list of strings or a Dask collection.
         y
             A label for each row.
         sample_weight
@@ -88,14 +92,44 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         groups
             Rows of one group are held out together when C, the loss and the calibration are chosen.
         """
-        table = training_table(X)
-        classes, labels = np.unique(checked_labels(y, len(table)), return_inverse=True)
-        if len(classes) < 2:
-            raise ValueError(
-                f"y has only one class, {classes.tolist()[0]!r}; at least two are needed."
-            )
+        table = training_rows(X)
+        y = checked_labels(y, len(table))
+        classes = _classes_of(y)
+        labels = np.searchsorted(classes, y)
         weights = self._weighted(checked_weights(sample_weight, len(table)), labels, classes)
         return self._keep(self._train(table, labels, weights, groups, classes))
+
+    @available_if(has_fixed_kernel)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One pass of kernel SGD, or of `solver="pegasos"`, over more rows. Needs a fixed kernel.
+
+        It continues from any earlier fit. Without one, C="auto" is 1, loss="auto" is logistic, and
+        probabilities are not calibrated on held-out rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        classes
+            All the labels that will ever occur. Needed at the first call.
+        """
+        fitted = self.__sklearn_is_fitted__()
+        if classes is None and not fitted:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        known = (
+            self.classes_ if classes is None else _classes_of(checked_labels(classes, len(classes)))
+        )
+        if fitted and not np.array_equal(known, self.classes_):
+            raise ValueError(f"classes differs from the earlier {some(self.classes_.tolist())}.")
+        if isinstance(self.class_weight, str):
+            raise ValueError("partial_fit cannot balance classes; give class_weight as a dict.")
+        table = training_table(X)
+        y = checked_labels(y, len(table))
+        if unknown := sorted(set(y.tolist()) - set(known.tolist())):
+            raise ValueError(f"y has labels that are not among the classes: {some(unknown)}.")
+        labels = np.searchsorted(known, y)
+        weights = self._weighted(checked_weights(sample_weight, len(table)), labels, known)
+        return self._keep(self._continue(table, labels, weights, known))
 
     def _weighted(self, weights: Array, labels: Array, classes: Array) -> Array:
         given = self.class_weight
@@ -133,6 +167,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         """The sorted labels."""
         return np.asarray(self._fitted.classes)
 
+    @by_partition
     def decision_function(self, X: Any) -> Array:
         """For two classes f(x) + b, positive for the second. For more, the log probabilities.
 
@@ -151,6 +186,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
                 out[span] = couple(model.slope * model.decisions(rows[span]), count)
             return out
 
+    @by_partition
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`. The largest is that of `predict`'s class.
 
@@ -164,6 +200,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
             return expit(np.outer(self._fitted.slope * decisions, [-1, 1]))
         return np.exp(decisions)
 
+    @by_partition
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row.
 
@@ -174,3 +211,10 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+
+def _classes_of(labels: Array) -> Array:
+    classes = np.unique(labels)
+    if len(classes) < 2:
+        raise ValueError(f"There is only one class, {some(classes.tolist())}; two are needed.")
+    return classes

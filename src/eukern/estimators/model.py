@@ -58,6 +58,8 @@ class FittedModel(Value):
     classes: Array | None = None
     slope: float = 1.0
     flat: bool = True  # whether the one target came as a vector
+    rows_met: int = 0  # by all fits, for numbering the rows of the next partial one
+    online: Array | None = None  # for each f: the steps that SGD took, and Pegasos's horizon
 
     @cached_property
     def rows(self) -> Rows:

@@ -129,7 +129,9 @@ class Planner:
         if criterion in (None, "alignment", "margin"):
             plain = options.classify or self.replicated
             smooth = (
-                "evidence" if (plain and options.loss != "squared") or self.replicated else T["crit"]
+                "evidence"
+                if (plain and options.loss != "squared") or self.replicated
+                else T["crit"]
             )
         else:
             smooth = criterion

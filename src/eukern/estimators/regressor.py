@@ -6,10 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from eukern.data.targets import checked_targets, checked_weights
 from eukern.estimators.base import KernelEstimator
+from eukern.estimators.distributed import training_rows
 from eukern.estimators.intake import training_table
+from eukern.estimators.lazy import by_partition
+from eukern.estimators.online import has_fixed_kernel
 from eukern.runtime.arrays import Array
 
 
@@ -106,7 +110,7 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
         Parameters
         ----------
         X
-            An array, a sparse matrix, a data frame or a list of strings.
+            An array, a sparse matrix, a data frame, a list of strings or a Dask collection.
         y
             A number for each row, or a column for each target. Targets share one kernel.
         sample_weight
@@ -114,11 +118,32 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
         groups
             Rows of one group are held out together when the kernel, C and error bars are chosen.
         """
-        table = training_table(X)
+        table = training_rows(X)
         y, weights = checked_targets(y, len(table)), checked_weights(sample_weight, len(table))
         model = self._train(table, y.reshape(len(y), -1), weights, groups)
         return self._keep(model if y.ndim == 1 else replace(model, flat=False))
 
+    @available_if(has_fixed_kernel)
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """One pass of kernel SGD, or of `solver="pegasos"`, over more rows. Needs a fixed kernel.
+
+        It continues from any earlier fit. Without one, C="auto" is 1. epsilon="auto" is 0.1.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        """
+        table = training_table(X)
+        y, weights = checked_targets(y, len(table)), checked_weights(sample_weight, len(table))
+        columns = y.reshape(len(y), -1)
+        if self.__sklearn_is_fitted__() and columns.shape[1] != len(self._fitted.intercept):
+            raise ValueError(
+                f"y has {columns.shape[1]} targets, but the model has {len(self._fitted.intercept)}."
+            )
+        return self._keep(replace(self._continue(table, columns, weights), flat=y.ndim == 1))
+
+    @by_partition
     def predict(self, X: Any, return_std: bool = False, *, include_noise: bool = True) -> Any:
         """The predictions, shaped like y.
 

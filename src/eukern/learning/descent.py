@@ -24,6 +24,9 @@ RELEVANCE_PENALTY = 0.5
 NOISE_FLOOR = 1e-6
 # No log weight goes further from 0, so that a wild trial step overflows nothing.
 _REACH = 20.0
+LEVEL = 30.0
+LEVEL_PENALTY = 0.0
+MEAN_PENALTY = 0.0
 MOST = 15
 GAIN = 2e-4
 
@@ -82,6 +85,17 @@ def descend(
                 deviations = logs[:-1][part] - logs[:-1][part].mean()
                 value += penalty * deviations @ deviations
                 gradient[:-1][part] += 2 * penalty * deviations
+        if not start.noise:
+            total = np.exp(logs[:-1][is_amplitude])
+            excess = np.log(total.sum() / LEVEL)
+            value += LEVEL_PENALTY * len(blocks) * excess**2
+            gradient[:-1][is_amplitude] += (
+                2 * LEVEL_PENALTY * len(blocks) * excess * total / total.sum()
+            )
+        if not is_amplitude.all():
+            mean = logs[:-1][~is_amplitude].mean()
+            value += MEAN_PENALTY * mean**2 * (~is_amplitude).sum()
+            gradient[:-1][~is_amplitude] += 2 * MEAN_PENALTY * mean
         if not history:
             history.append(float(value))
         return value, gradient * (logs == trial)
