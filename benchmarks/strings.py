@@ -100,8 +100,8 @@ def long_strings() -> None:
 
 
 def warm_up() -> None:
-    X = [f"{number:b}" for number in range(60)]
-    eukern.KernelClassifier().fit(X, np.arange(60) % 2).predict(X)
+    X = [f"the string {number:b}" for number in range(60)]
+    eukern.KernelClassifier(column_types="text").fit(X, np.arange(60) % 2).predict(X)
 
 
 def run(data: Path, *parts: str) -> None:

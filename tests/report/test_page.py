@@ -88,6 +88,13 @@ def test_training_rows_are_recognised(regressor, table, page, undrawn):
     assert scores(text)[4:] == scores(page(regressor, X[80:], y[80:]))
 
 
+def test_a_molecule_is_recognised_however_it_is_spelled(page, undrawn):
+    X = [f"{'C' * size}{end}" for size in (1, 2, 3) for end in ("O", "N", "Cl", "Br")]
+    with pytest.warns(UserWarning, match="too few"):
+        model = KernelRegressor(column_types="smiles").fit(X, np.arange(12))
+    assert "2 rows, of which 1 repeat" in page(model, ["OCC", "c1ccccc1"], [4, 5])
+
+
 def test_stored_predictions_survive_saving(regressor, page, tmp_path, undrawn):
     text = page(regressor)
     assert "Predicted against observed" not in figures(text)

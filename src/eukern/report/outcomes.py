@@ -9,6 +9,8 @@ from sklearn.base import is_classifier
 from eukern.data.conversion import as_text, is_missing
 from eukern.data.hashing import row_keys
 from eukern.data.table import Table, some
+from eukern.encoding.fingerprints import fingerprints
+from eukern.encoding.schema import Schema
 from eukern.kernels.precomputed import Precomputed
 from eukern.report.chart import NothingToPlot, counted
 from eukern.report.summary import fitted
@@ -100,19 +102,23 @@ def _predicted(model: Any, X: Any, y: Any) -> Outcomes:
 
 
 def _seen(model: Any, table: Table) -> Array:
-    """Whether each row equals a training row, to single precision: files may drop digits."""
+    """Whether each row is a training row."""
     state = fitted(model)
     table = state.schema.encode(table)
     if isinstance(state.kernel, Precomputed):
         table = table.select(state.examples.origins.tolist())
+    return np.isin(_keys(table, state.schema), _keys(state.examples.table, state.schema))
+
+
+def _keys(table: Table, schema: Schema) -> Array:
+    """Hashes that survive a file that drops digits, or that spells a molecule another way."""
+    texts = dict(table.texts)
+    for at, settings in schema.fingerprints:
+        keys = row_keys(Table(fingerprints(texts[at], settings, table.label(at))))
+        texts[at] = keys.astype(str).astype(object)
     with np.errstate(over="ignore"):
-        given, trained = (
-            row_keys(
-                replace(t, numbers=t.numbers.astype(np.float32)) if t.numbers.dtype == float else t
-            )
-            for t in (table, state.examples.table)
-        )
-    return np.isin(given, trained)
+        numbers = table.numbers if table.numbers.dtype.itemsize < 4 else table.numbers.astype("f4")
+    return row_keys(Table(numbers, texts))
 
 
 def _assembled(model: Any, y: Any, guesses: Any, spread: Any, seen: Array, origin: str) -> Outcomes:
