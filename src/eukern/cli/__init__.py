@@ -24,7 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return app(arguments, prog_name="eukern", standalone_mode=False) or 0
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "eukern")
-        tell("error", f"{error.format_message()} (See '{command} --help'.)", translate=False)
+        cause = error.format_message().replace("Value error, ", "")
+        tell("error", f"{cause} (See '{command} --help'.)", translate=False)
         return 2
     except Exception as error:
         if os.environ.get("EUKERN_TRACEBACK"):

@@ -139,11 +139,10 @@ class Predictor:
             values = number_answers(mean, std, question.level or DEFAULT_LEVEL)
         if question.brief:
             return values
-        positions, similarities = model.neighbors(table, n_neighbors=1)
-        nearest = positions[:, 0] + 1 if self._ids is None else self._ids[positions[:, 0]]
-        flags = model.out_of_domain(table)
+        positions, similarities, flags = model._nearest_and_outside(table)
+        nearest = positions + 1 if self._ids is None else self._ids[positions]
         return values | {
             "nearest": nearest,
-            "similarity": similarities[:, 0],
+            "similarity": similarities,
             "out_of_domain": flags,
         }

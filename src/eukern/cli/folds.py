@@ -67,13 +67,12 @@ def make_folds(data: Dataset, options: FoldOptions, seed: int) -> Folds:
     units, together = _units(data, options)
     count = min(options.folds or DEFAULT_FOLDS, int(units.max()) + 1)
     if count < (options.folds or 2):
-        raise TooFewRowsError(
-            f"{options.folds or 2} folds need as many sets of rows, but with {together} held out "
-            f"together there {'is' if count == 1 else 'are'} only {count}."
-        )
+        found = f"{counted(count, 'set')} of {together}" if together else counted(count, "row")
+        raise TooFewRowsError(f"{options.folds or 2} folds cannot be made from {found}.")
     numbers = _deal(units, data.y if data.task == "classification" else None, count, seed)
     folds = [_fold(str(number + 1), numbers == number) for number in range(count)]
-    return Folds(f"{count}-fold cross-validation, with {together} held out together", folds)
+    method = f"{count}-fold cross-validation"
+    return Folds(f"{method}, with {together} held out together" if together else method, folds)
 
 
 def bounded(folds: Folds, options: FoldOptions, seed: int) -> Folds:
@@ -136,7 +135,7 @@ def _units(data: Dataset, options: FoldOptions) -> tuple[Array, str]:
         return units, " and ".join(with_equal)
     # Where rows repeat that much, new rows repeat them too, and no fold could do without them.
     units = _connected([np.arange(len(units)), *links.values()])
-    return units, " and ".join(links) or "no rows"
+    return units, " and ".join(links)
 
 
 def _connected(labellings: list[Array]) -> Array:

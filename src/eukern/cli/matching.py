@@ -18,7 +18,7 @@ from eukern.data.table import Table, some
 from eukern.estimators.model import FittedModel
 from eukern.estimators.screening import row_problems
 from eukern.readers.formats import open_source
-from eukern.readers.rows import Rows, merge_problems
+from eukern.readers.rows import Rows, is_none, merge_problems
 from eukern.readers.smiles import names_smiles
 from eukern.readers.source import Source
 from eukern.readers.tables import ABSENT, Plan, read_table
@@ -35,10 +35,20 @@ class ModelInput:
     model: Any
     reader: CellReader
     plan: Plan
+    # By the table's column: the model's categories, until another has been met and reported.
+    watched: dict[int, set[str]]
 
     def read(self, rows: Rows) -> tuple[Table, Array]:
         """The table, and for each row None or why the model cannot take it."""
         table, problems = read_table(self.reader, rows, self.plan)
+        for place in list(self.watched):
+            if new := set(table.texts[place][is_none(problems)]) - self.watched[place] - {None}:
+                name = self.reader.source.names[self.plan.positions[place]]
+                message = (
+                    f"{name!r} holds categories that the model never saw, such as {min(new)!r}."
+                )
+                warnings.warn(message, stacklevel=2)
+                del self.watched[place]
         return table, merge_problems(problems, row_problems(self.model, table))
 
 
@@ -54,8 +64,9 @@ def open_for(
         kinds = _kinds(fitted)
         positions = _by_name(source, names, kinds) if names else _by_place(source, kinds, more)
         plan = Plan(names, np.array(positions, dtype=int), kinds)
-        known = {positions[at]: set(texts[at]) for at in texts if kinds[at] == "category"}
-        yield ModelInput(model, CellReader(source, options, known), plan)
+        levels = {at: set(texts[at]) for at in texts if kinds[at] == "category"}
+        reader = CellReader(source, options, {positions[at]: levels[at] for at in levels})
+        yield ModelInput(model, reader, plan, levels)
 
 
 def _kinds(fitted: FittedModel) -> list[str]:

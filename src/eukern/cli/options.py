@@ -10,10 +10,8 @@ import typer
 
 
 def option(name: str, metavar: str | None, text: str, panel: str | None = None, **more: Any) -> Any:
-    more.setdefault("show_default", False)
-    return typer.Option(
-        *name.split(), metavar=metavar or "", help=text, rich_help_panel=panel, **more
-    )
+    more |= {"show_default": False, "rich_help_panel": panel}
+    return typer.Option(*name.split(), metavar=metavar or "", help=text, **more)
 
 
 _column = functools.partial(option, panel="Columns")

@@ -42,8 +42,10 @@ def reporting_warnings() -> Iterator[None]:
     shown: set[str] = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
+        # Each fold repeats a warning with numbers of its own.
+        gist = re.sub(r"('[^']*')|[-+.,e\d]*\d", r"\1", str(message))
+        if gist not in shown:
+            shown.add(gist)
             tell("warning", str(message))
 
     with warnings.catch_warnings():

@@ -1,5 +1,7 @@
 """A file and the user's options become rows to learn from."""
 
+import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -22,6 +24,10 @@ from eukern.readers.source import ReadOptions
 from eukern.readers.tables import Plan, infer_plan, read_table
 from eukern.readers.values import CellReader
 from eukern.runtime.arrays import Array
+
+_SMILES = re.compile(
+    r"(?=(?:[^CcNnOo]*+[CcNnOo]){3})(?:Cl|Br|\[[^][]+\]|[BCNOPSFIcnops0-9()=#/\\%.+-])++"
+)
 
 
 @dataclass(frozen=True)
@@ -161,6 +167,9 @@ def _features(
             )
         if isinstance(kind, list) and (odd := sorted(set(table.texts[place]) - {None, *kind})):
             raise ValueError(f"{name!r} holds {some(odd)}, which --type does not list as a level.")
+    for place, cells in table.texts.items():
+        if plan.positions[place] not in roles.kinds and plan.kinds[place] != "smiles":
+            _warn_of_molecules(plan.names[place], cells)
     problems = merge_problems(problems, declared_schema(table, column_types).problems(table))
     return table, column_types, problems, plan.positions.tolist()
 
@@ -180,6 +189,15 @@ def _column_types(
     if settings.fingerprint and "smiles" not in plan.kinds:
         raise ValueError("--fingerprint needs a column of molecules. Name it with --smiles.")
     return types
+
+
+def _warn_of_molecules(name: str, cells: Array) -> None:
+    sample = [text for text in dict.fromkeys(cells[:50].tolist()) if text]
+    likely = [text for text in sample if _SMILES.fullmatch(text) and not text.isalpha()]
+    if len(sample) >= 5 and len(likely) > 0.7 * len(sample):
+        warnings.warn(
+            f"{name!r} looks like SMILES. --smiles {name!r} reads it as molecules.", stacklevel=2
+        )
 
 
 def _require_rows(reader: CellReader, rows: Rows, problems: Array) -> None:

@@ -26,15 +26,19 @@ class Convention:
         advice: str,
         *,
         chosen: int | None,
-        default: int | None = None,
+        is_usual: Callable[[str], bool] = lambda text: False,
         trusted: tuple[int, ...] = (0, 1),
     ) -> None:
-        """`trusted` lists the choices that other columns can establish."""
+        """Where the file has no evidence, text that `is_usual` takes its first reading.
+
+        `trusted` lists the choices that other columns can establish.
+        """
         self.readings = readings
         self._source, self._advice = source, advice
-        self._chosen, self._default, self._trusted = chosen, default, trusted
+        self._chosen, self._is_usual, self._trusted = chosen, is_usual, trusted
         self._unread: Iterator[Rows] | None = None
         self._evidence: dict[int, set[int]] = defaultdict(set)
+        self._is_contested = False  # whether any cell allows only the second reading
         self._settled: dict[int, int | None] = {}
 
     def read(self, text: str, position: int) -> float | None:
@@ -47,6 +51,8 @@ class Convention:
         if position not in self._settled:
             self._settled[position] = self._settle(position)
         if (choice := self._settled[position]) is None:
+            if not self._is_contested and self._is_usual(text):
+                return first
             raise AmbiguityError(
                 f"{self._source.label}: {text!r} in column {self._source.names[position]!r} can "
                 f"be read in two ways. {self._advice}"
@@ -62,7 +68,7 @@ class Convention:
             if len(anywhere) == 1 and min(anywhere) in self._trusted:
                 return min(anywhere)
             if (rows := next(self._unread, None)) is None:
-                return None if anywhere else self._default
+                return None
             self._gather(rows)
 
     def _gather(self, rows: Rows) -> None:
@@ -72,6 +78,7 @@ class Convention:
             valid = [pair for pair in readings if pair != NEITHER]
             if 2 * len(valid) >= len(readings):  # a column of words is no evidence
                 self._evidence[position] |= {int(pair[0] is None) for pair in valid if None in pair}
+                self._is_contested |= 1 in self._evidence[position]
 
 
 def decimal_convention(source: Source, options: ReadOptions) -> Convention:
@@ -81,7 +88,7 @@ def decimal_convention(source: Source, options: ReadOptions) -> Convention:
         "Give the decimal mark: --decimal point or --decimal comma.",
         chosen=None if options.decimal is None else ("point", "comma").index(options.decimal),
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
-        default=None if source.delimiter == ";" else 0,
+        is_usual=lambda text: source.delimiter != ";" and "," not in text,
         trusted=(0,) if source.delimiter == "," else (0, 1),
     )
 

@@ -46,7 +46,8 @@ def _suitability(lines: list[tuple[int, str]], mark: str, request: Request) -> t
     width = len(header.names)
     agreeing = [len(record.cells) == width for record in records if record.line > header.line]
     share = sum(agreeing) / len(agreeing) if agreeing else 1.0
-    return header.hits, mark != " ", width > 1 and share >= 0.5, share
+    plausible = width > 1 and share >= (1 if mark == " " else 0.5)
+    return header.hits, plausible, mark != " ", share
 
 
 def split_records(lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[Record]:

@@ -111,7 +111,7 @@ def warn_of_spellings(reader: CellReader, cells: Cells, position: int) -> None:
     by_look, by_category = defaultdict(set), defaultdict(set)
     for cell, category in zip(cells.distinct, reader.categories(cells, position), strict=True):
         if category is not None and category[-1:].isdigit():
-            by_category[category].add(written(cell).lower())
+            by_category[category].add(re.sub(r"[.,]0*$|^\+", "", written(cell).lower()))
         elif category is not None and len(category) > 2:  # Aa and aa are genotypes
             by_look[name_key(category).rstrip(".")].add(category)
     for groups, verdict in ((by_look, "different categories"), (by_category, "one category")):

@@ -46,7 +46,11 @@ def find_header(head: Sequence[Record], request: Request) -> Header | None:
         headers.append(Header(row.line, names, hits))
     if chosen is not None:
         return next((header for header in headers if header.line == chosen), None)
-    filled = [sum(map(bool, header.names)) for header in headers]
+    # pandas and R leave the first name blank, above the row numbers.
+    filled = [
+        len(names) if len(names) > 2 and all(names[1:]) else sum(map(bool, names))
+        for names in (header.names for header in headers)
+    ]
     usual = sorted(filled)[len(filled) // 2]
     if most := max(header.hits for header in headers):
         # A line of export details may name a wanted column too, but it is narrower.

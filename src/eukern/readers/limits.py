@@ -3,6 +3,7 @@
 from eukern.runtime.memory import format_size
 
 MAX_COLUMNS = 5_000_000
+MAX_INDEX = 100_000_000  # in a LIBSVM file
 MAX_LINE = 64_000_000  # characters in a line, or in a FASTA record
 MAX_LINES_IN_ROW = 1_000  # a quoted cell may hold line breaks
 MAX_SHEET_ROWS = 1_048_576  # Excel's own limit

@@ -17,8 +17,6 @@ except ImportError:
     raise ImportError("Parquet files need PyArrow: pip install pyarrow") from None
 
 _PANDAS_INDEX = "__index_level_0__"
-# Runs of one value take almost no room, so real files can have many cells to the byte.
-_CELLS_FOR_BYTE = 25
 
 
 def open_parquet(request: Request) -> Source:
@@ -27,7 +25,7 @@ def open_parquet(request: Request) -> Source:
         schema, metadata = file.schema_arrow, file.metadata
         sizes = [metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)]
         names, types = schema.names, schema.types
-    unpacked = max(sum(sizes), metadata.num_rows * len(names) // _CELLS_FOR_BYTE)
+    unpacked = max(sum(sizes), metadata.num_rows * len(names))  # at least a byte a cell
     limits.check_width(label, len(names))
     limits.check_expansion(label, request.path.stat().st_size, unpacked)
     limits.check_part(label, "one row group", max(sizes, default=0))

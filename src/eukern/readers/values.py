@@ -1,6 +1,7 @@
 """Cells read as numbers, dates, categories or text."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ _SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NUL
 _NO_TEXT = frozenset({"N/A", "n/a", "N/a", *_SHEET_ERRORS})
 _NO_CATEGORY = _NO_TEXT | {"NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?", "\\N"}
 _NO_NUMBER = {word.lower() for word in _NO_CATEGORY} | {"n.a.", "missing", "-", "--", "–", "—", "."}
+# Most numbers, which have one reading. Three decimals could be thousands, and go the long way.
+_PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _PLAIN_CHARACTERS = frozenset("0123456789+-.,eE")
 
 UNREADABLE = math.inf  # no cell is ever read as infinite
@@ -52,6 +55,7 @@ class CellReader:
         self._dates = date_convention(source, options)
         self._missing = {"", *(word.strip() for word in options.missing)}
         self._has_numeric_markers = any(word[-1:].isdigit() for word in self._missing)
+        self._plain = None if self._has_numeric_markers or options.decimal == "comma" else _PLAIN
         self._not_missing = set(options.not_missing)
 
     def column(self, cells: Cells, position: int, kind: str) -> Column:
@@ -75,7 +79,11 @@ class CellReader:
 
     def numbers(self, cells: Cells, position: int) -> Array:
         """For each distinct cell: its number, NaN if it is missing, or UNREADABLE."""
-        return np.array([self._number(cell, position) for cell in cells.distinct], dtype=float)
+        plain, values = self._plain, []
+        for cell in cells.distinct:
+            is_plain = plain and isinstance(cell, str) and plain.fullmatch(cell)
+            values.append(float(cell) if is_plain else self._number(cell, position))
+        return np.array(values, dtype=float)
 
     def dates(self, cells: Cells, position: int) -> Array:
         """For each distinct cell: its seconds since 1970, NaN if it is missing, or UNREADABLE."""

@@ -70,10 +70,11 @@ def _choose_sheet(sheets: list[Any], request: Request) -> Any:
         raise ValueError(f"{label} has no visible sheet with a table in it.")
     best = [position for position, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
-        raise ValueError(
-            f"{label} has tables in the sheets {some([titles[at] for at in best])}. "
-            "Choose one with --sheet."
-        )
+        advice = "Choose one with --sheet."
+        if request.wanted and not scores[best[0]][0]:
+            advice = f"None has a column {request.wanted[0]!r}: check that name, or give --sheet."
+        tables = some([titles[position] for position in best])
+        raise ValueError(f"{label} has tables in the sheets {tables}. {advice}")
     return sheets[best[0]]
 
 
