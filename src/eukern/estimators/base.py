@@ -138,7 +138,7 @@ class KernelEstimator(FittedAttributes, BaseEstimator):
             warnings.warn(
                 f"{unseen:,} of {len(rows):,} rows lie on a layer (a number of ones) that was not "
                 "seen in training. The kernel is zero there, so only the intercept predicts them.",
-                stacklevel=3,
+                stacklevel=4,
             )
         return rows
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from eukern.data.table import some
@@ -13,7 +14,7 @@ from eukern.data.targets import checked_labels, checked_weights
 from eukern.estimators.base import KernelEstimator
 from eukern.estimators.distributed import training_rows
 from eukern.estimators.intake import training_table
-from eukern.estimators.lazy import by_partition
+from eukern.estimators.lazy import by_partition, scoring_partitions
 from eukern.estimators.online import has_fixed_kernel
 from eukern.kernels.arguments import is_number
 from eukern.learning.calibration import couple
@@ -211,6 +212,8 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    score = scoring_partitions(ClassifierMixin.score, accuracy_score)
 
 
 def _classes_of(labels: Array) -> Array:

@@ -90,7 +90,10 @@ def train_on_workers(
     kept = np.flatnonzero(in_sample | model.coef.any(axis=1))
     (table,) = compute([encoded.take(examples.origins[kept])])
     return replace(
-        model, examples=replace(_subset(examples, kept), table=table), coef=model.coef[kept]
+        model,
+        examples=replace(_subset(examples, kept), table=table),
+        coef=model.coef[kept],
+        rows_met=len(partitions),
     )
 
 

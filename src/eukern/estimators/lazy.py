@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from eukern.data.partitions import Lazy, constant, is_distributed, later, lazy_tables
 from eukern.data.table import Table
 from eukern.runtime.arrays import Array
@@ -31,6 +33,19 @@ def by_partition(method: Method) -> Method:
             _as_array([result[at] for result in results], lengths, part)
             for at, part in enumerate(example)
         )
+
+    return cast(Method, dispatch)
+
+
+def scoring_partitions(score: Method, metric: Callable[..., float]) -> Method:
+    """A mixin's `score`, which also takes a Dask collection. It computes the predictions once."""
+
+    @wraps(score)
+    def dispatch(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        if not is_distributed(X):
+            return score(self, X, y, sample_weight)
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        return metric(np.asarray(y), self.predict(X).compute(), sample_weight=weights)
 
     return cast(Method, dispatch)
 

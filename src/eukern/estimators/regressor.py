@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -12,7 +13,7 @@ from eukern.data.targets import checked_targets, checked_weights
 from eukern.estimators.base import KernelEstimator
 from eukern.estimators.distributed import training_rows
 from eukern.estimators.intake import training_table
-from eukern.estimators.lazy import by_partition
+from eukern.estimators.lazy import by_partition, scoring_partitions
 from eukern.estimators.online import has_fixed_kernel
 from eukern.runtime.arrays import Array
 
@@ -163,6 +164,8 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
             if not return_std:
                 return mean
             return mean, self._like_y(model.posterior.std(rows, include_noise))
+
+    score = scoring_partitions(RegressorMixin.score, r2_score)
 
     def _like_y(self, columns: Array) -> Any:
         return columns[..., 0][()] if self._fitted.flat else columns
