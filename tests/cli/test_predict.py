@@ -8,6 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 
 from eukern import KernelRegressor, load
 from eukern.cli.writers import without_formula
@@ -155,3 +156,20 @@ def test_the_report_takes_rows_from_a_file(eukern, write):
     result = eukern("report grade.eukern --data new.csv --title '<b>x</b>' -o a.html --json")
     assert result.json()["rows"] == 3 and "no class 'odd'" in result.err
     assert "&lt;b&gt;x" in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_a_cluster_gives_the_local_result(eukern):
+    expected = eukern("predict y.eukern train.csv").rows()
+    settings = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, dashboard_address=None, **settings
+    ) as cluster:
+        flag = f"--scheduler {cluster.scheduler_address}"
+        eukern(f"fit train.csv -t y --ignore grade --no-estimate -o m.eukern {flag}")
+        after_fit = cluster.scheduler.n_tasks
+        rows = eukern(f"predict m.eukern train.csv {flag}").rows()
+        assert 0 < after_fit < cluster.scheduler.n_tasks
+    assert [row["nearest"] for row in rows] == [row["nearest"] for row in expected]
+    np.testing.assert_allclose(
+        numbers(rows, "prediction"), numbers(expected, "prediction"), atol=1e-3
+    )

@@ -74,7 +74,7 @@ def test_the_sheet_is_the_one_with_the_wanted_columns_or_must_be_named(read):
     content = saved(workbook(("A", [["x", "y"], [1, 2]]), ("B", [["x", "z"], [3, 4]])))
     assert read(content, wanted=["Z"]).columns["x"] == [3]
     assert read(content, sheet="b").columns == read(content, sheet="2").columns
-    with pytest.raises(ValueError, match="'A', 'B'. Choose one with --sheet"):
+    with pytest.raises(ValueError, match=r"'A', 'B'\. Choose one with --sheet"):
         read(content, wanted=["x"])
     with pytest.raises(ValueError, match="no sheet 'C'"):
         read(content, sheet="C")

@@ -40,8 +40,17 @@ def test_numbers(text, readings):
 
 @pytest.mark.parametrize(
     "text",
-    ["2024-01-31", "2024/1/31", "31.01.2024", "31 Jan 2024", "31-Jan-24", "January 31, 2024"]
-    + ["2024-01-31T01:30:00+01:30", "2024-01-30 11:00 PM -01:00", "2024-01-31 12:00 am"],
+    [
+        "2024-01-31",
+        "2024/1/31",
+        "31.01.2024",
+        "31 Jan 2024",
+        "31-Jan-24",
+        "January 31, 2024",
+        "2024-01-31T01:30:00+01:30",
+        "2024-01-30 11:00 PM -01:00",
+        "2024-01-31 12:00 am",
+    ],
 )
 def test_dates_with_one_reading(text):
     assert date_readings(text) == (utc(2024, 1, 31),) * 2
@@ -94,7 +103,7 @@ def test_a_few_words_do_not_turn_numbers_into_categories(read, word):
 @pytest.mark.parametrize("censored", [10, 60])
 def test_many_words_among_many_numbers_need_a_decision(read, censored):
     text = column(*(f"{at}.5" for at in range(30)), *["<0.5"] * censored)
-    with pytest.raises(ValueError, match="--missing '<0.5'.*--type 'x=category'"):
+    with pytest.raises(ValueError, match=r"--missing '<0.5'.*--type 'x=category'"):
         read(text)
     assert len(read(text, kinds={"x": "number"}).problems) == censored
 

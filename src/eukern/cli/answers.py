@@ -140,9 +140,9 @@ class Predictor:
         if question.brief:
             return values
         positions, similarities, flags = model._nearest_and_outside(table)
-        nearest = positions + 1 if self._ids is None else self._ids[positions]
+        nearest = positions[:, 0] + 1 if self._ids is None else self._ids[positions[:, 0]]
         return values | {
             "nearest": nearest,
-            "similarity": similarities,
+            "similarity": similarities[:, 0],
             "out_of_domain": flags,
         }

@@ -1,5 +1,6 @@
 """`eukern evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def run(study: Study, output: Path | None, resources: Resources, *, as_json: boo
     if output:
         table_format(output)
     check_fold_options(study.folds)
-    with using(resources):
+    with using(replace(resources, scheduler=None)):
         data = load_dataset(study)
     model = make_model(data.task, study.settings)
     folds = make_folds(data, study.folds, study.settings.seed)
@@ -30,7 +31,7 @@ def run(study: Study, output: Path | None, resources: Resources, *, as_json: boo
     if not as_json:
         print_data(data, result)
     with using(resources):
-        validation = validate(model, data, folds)
+        validation = validate(model, data, folds, remote=bool(resources.scheduler))
     result |= describe_scores(validation)
     if output:
         answers = _answers(validation)

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +23,19 @@ def run(study: Study, output: Path, resources: Resources, *, estimate: bool, as_
     if is_data_name(output):
         raise ValueError(f"{output} is a name for data. Name the model {output.stem}.eukern.")
     check_fold_options(study.folds)
-    with using(resources):
+    with using(replace(resources, scheduler=None)):
         data = load_dataset(study)
     model = make_model(data.task, study.settings).set_params(column_types=data.column_types or None)
     folds = _folds(data, study) if estimate else None
     result = describe_data(data)
     if not as_json:
         print_data(data, result)
+    remote = bool(resources.scheduler)
     with using(resources):
         start = time.perf_counter()
-        fit_on(model, data)
+        fit_on(model, data, remote=remote)
         seconds = time.perf_counter() - start
-        validation = validate(model, data, folds) if folds else None
+        validation = validate(model, data, folds, remote=remote) if folds else None
     model.metadata_.update(_metadata(data, study, validation))
     model.save(output)
     result |= {
@@ -69,7 +71,7 @@ def _folds(data: Dataset, study: Study) -> Folds | None:
 
 
 def _metadata(data: Dataset, study: Study, validation: Validation | None) -> dict[str, Any]:
-    metadata = {
+    metadata: dict[str, Any] = {
         "target": data.named["--target"],
         "id_column": data.named.get("--id"),
         "ids": data.ids[data.usable],
@@ -79,8 +81,8 @@ def _metadata(data: Dataset, study: Study, validation: Validation | None) -> dic
     if validation:
         held = validation.pooled
         kept = slice(None, None, -(-len(held.rows) // MOST_ROWS_KEPT))
-        columns = {"observed": data.y[held.rows], "predicted": held.predicted}
-        columns |= {"std": held.std, "probabilities": held.probabilities}  # type: ignore[dict-item]
+        columns: dict[str, Any] = {"observed": data.y[held.rows], "predicted": held.predicted}
+        columns |= {"std": held.std, "probabilities": held.probabilities}
         metadata["held_out"] = {
             "method": f"Held out by {validation.folds.method}.",
             **{name: values[kept] for name, values in columns.items() if values is not None},

@@ -9,6 +9,7 @@ from typing import Any
 from eukern.cli.options import ModelOptions, Resources
 from eukern.cli.stock import make_kernel
 from eukern.estimators import KernelClassifier, KernelRegressor, load
+from eukern.estimators.distributed import on_cluster
 from eukern.runtime.memory import using_memory
 from eukern.runtime.progress import showing_progress
 from eukern.runtime.threads import using_threads
@@ -62,5 +63,7 @@ def using(resources: Resources, *, progress: bool = True) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(using_threads(resources.jobs))
         stack.enter_context(using_memory(resources.max_memory))
+        if resources.scheduler:
+            stack.enter_context(on_cluster(resources.scheduler))
         stack.enter_context(showing_progress(progress and sys.stderr.isatty()))
         yield

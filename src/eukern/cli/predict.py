@@ -1,6 +1,7 @@
 """`eukern predict`."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +16,14 @@ from eukern.cli.options import FileOptions, Resources
 from eukern.cli.roles import default_identifier, select_columns
 from eukern.cli.terminal import counted, print_json, print_line, tell
 from eukern.cli.writers import check_output, open_writer, table_format
+from eukern.data.partitions import compute, constant, later, persist
+from eukern.data.table import Table
 from eukern.readers.rows import is_none
 from eukern.readers.source import Source
+from eukern.runtime.arrays import Array, spans
 from eukern.runtime.progress import stage
+
+_Answer = Callable[[Table], dict[str, Array]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ def run(
     # Bars and rows would overwrite each other on one terminal.
     progress = bool(output) or not sys.stdout.isatty()
     with using(resources, progress=progress), open_for(model, data, file, named) as given:
-        tally = _stream(given, predictor, copied, output, as_json)
+        answer = _on_workers(predictor) if resources.scheduler else predictor
+        tally = _stream(given, answer, copied, output, as_json)
     if tally.blank:
         tell(
             "warning",
@@ -72,8 +79,23 @@ def run(
             }
         )
     elif output:
-        flagged = f", {tally.out_of_domain:,} of them out of domain" if tally.out_of_domain else ""
-        print_line(f"Saved {output}: {counted(tally.rows, 'row')}{flagged}")
+        remark = f", {tally.out_of_domain:,} of them out of domain" if tally.out_of_domain else ""
+        print_line(f"Saved {output}: {counted(tally.rows, 'row')}{remark}")
+
+
+def _on_workers(predictor: Predictor) -> _Answer:
+    """The predictor is sent once, and each chunk is shared among the cluster's threads."""
+    from distributed import get_client
+
+    (sent,) = persist([constant(predictor)])
+    threads = sum(get_client().nthreads().values())
+
+    def answer(table: Table) -> dict[str, Array]:
+        pieces = spans(len(table), -(-len(table) // threads)) or [slice(0)]
+        parts = compute([later(Predictor.__call__, sent, constant(table[at])) for at in pieces])
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    return answer
 
 
 def _copied_columns(source: Source, model: Any, copied: Copied) -> tuple[int | None, list[int]]:
@@ -87,7 +109,7 @@ def _copied_columns(source: Source, model: Any, copied: Copied) -> tuple[int | N
 
 
 def _stream(
-    given: ModelInput, predictor: Predictor, copied: Copied, output: Path | None, as_json: bool
+    given: ModelInput, answer: _Answer, copied: Copied, output: Path | None, as_json: bool
 ) -> _Tally:
     source, tally, write = given.reader.source, _Tally(), None
     identifier, kept = _copied_columns(source, given.model, copied)
@@ -95,7 +117,7 @@ def _stream(
         for rows in source.chunks():
             table, problems = given.read(rows)
             good = np.flatnonzero(is_none(problems))
-            values = predictor(table if len(good) == len(rows) else table[good])
+            values = answer(table if len(good) == len(rows) else table[good])
             columns = {"row": np.arange(len(rows)) + tally.rows + 1} if identifier is None else {}
             for position in kept if identifier is None else [identifier, *kept]:
                 name = source.names[position]

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from eukern.cli.folds import Fold, Folds
 from eukern.cli.metrics import Predictions, scores
 from eukern.cli.training import Dataset
+from eukern.data.partitions import Partitions
 from eukern.runtime.arrays import Array
 from eukern.runtime.progress import stage
 
@@ -41,8 +42,8 @@ class Validation:
         return found | ({"correlation": np.nan} if self.classes is None else {"roc_auc": 0.5})
 
 
-def fit_on(model: Any, data: Dataset, rows: Array | None = None) -> Any:
-    """Fit the model on these rows of the data set, or on all."""
+def fit_on(model: Any, data: Dataset, rows: Array | None = None, *, remote: bool) -> Any:
+    """Fit the model on these rows of the data set, or on all. If `remote`, on Dask's workers."""
 
     def chosen(values: Any) -> Any:
         return values if values is None or rows is None else values[rows]
@@ -50,10 +51,11 @@ def fit_on(model: Any, data: Dataset, rows: Array | None = None) -> Any:
     weights, groups = chosen(data.weights), chosen(data.labels.get("--group"))
     if groups is not None and len(set(groups)) < 2:
         groups = None
-    return model.fit(chosen(data.table), chosen(data.y), sample_weight=weights, groups=groups)
+    table = Partitions.of(chosen(data.table)) if remote else chosen(data.table)
+    return model.fit(table, chosen(data.y), sample_weight=weights, groups=groups)
 
 
-def validate(model: Any, data: Dataset, folds: Folds) -> Validation:
+def validate(model: Any, data: Dataset, folds: Folds, *, remote: bool) -> Validation:
     classes = np.unique(data.y) if data.task == "classification" else None
     # The kinds are those of the whole table, so that no fold takes a column of counts for bits.
     frozen = dict(enumerate(data.kinds)) if isinstance(model.kernel, str) else {}
@@ -67,7 +69,12 @@ def validate(model: Any, data: Dataset, folds: Folds) -> Validation:
                 parts.append(baselines[-1])
             else:
                 parts.append(
-                    _predict(fit_on(clone(template), data, fold.train), data, fold, classes)
+                    _predict(
+                        fit_on(clone(template), data, fold.train, remote=remote),
+                        data,
+                        fold,
+                        classes,
+                    )
                 )
             advance()
     return Validation(data, folds, classes, parts, baselines)

@@ -39,7 +39,7 @@ class _Attribute:
         """What a sparse row means by leaving the attribute out."""
         if self.levels:
             return next(iter(self.levels))
-        return {"number": 0.0, "date": "1970-01-01"}.get(self.kind, "")
+        return 0.0 if self.kind == "number" else "1970-01-01" if self.kind == "date" else ""
 
     @property
     def is_numeric(self) -> bool:

@@ -78,7 +78,9 @@ def read_table(reader: CellReader, rows: Rows, plan: Plan) -> tuple[Table, Array
             problems = merge_problems(problems, faults)
         if kind in ("category", "date"):
             hints[place] = kind
-    problems = merge_problems(problems, np.where(has_value, None, _all_missing(reader, plan)))
+    blank = np.full(len(rows), None)
+    blank[~has_value] = _all_missing(reader, plan)
+    problems = merge_problems(problems, blank)
     shape = (len(rows), len(plan.positions))
     if rows.matrix is not None:
         matrix = _sparse(rows.matrix, np.where(stored, plan.positions, ABSENT), numbers, shape)
@@ -91,7 +93,7 @@ def read_table(reader: CellReader, rows: Rows, plan: Plan) -> tuple[Table, Array
     return Table(matrix, texts, plan.names, hints), problems
 
 
-def _all_missing(reader: CellReader, plan: Plan) -> Any:
+def _all_missing(reader: CellReader, plan: Plan) -> str:
     only = len(plan.positions) == 1
     return f"{reader.source.names[plan.positions[0]] if only else 'every feature'} is missing"
 
