@@ -37,6 +37,7 @@ class Cuts:
         self.allowed = allowed
         self.cuts: list[Cut] = []
         self.lower = 0.0  # no loss is negative
+        self._contenders = np.zeros(len(allowed.groups), dtype=bool)
 
     def add(self, cut: Cut) -> None:
         self.cuts.append(cut)
@@ -111,13 +112,13 @@ class Cuts:
 
     def _best_on_simplex(self, heights: Array, slopes: Array) -> Array:
         groups, count, group_count = self.allowed.groups, len(heights), len(self.allowed.sizes)
-        # Most kernels are never near the top of their group. Add them only as they get there.
-        rows, shares = np.zeros(len(groups), dtype=bool), np.eye(count)[-1]
-        for _ in range(20):
+        # Most kernels are never near the top of their group: only those that are get a row.
+        rows, shares = self._contenders, np.eye(count)[-1]
+        for attempt in range(2):
             mixed = shares @ slopes
             greatest = self.allowed.maxima(mixed)[groups]
             missed = mixed > self.allowed.maxima(np.where(rows, mixed, -1.0))[groups] + 1e-14
-            if not missed.any():
+            if attempt and not missed.any():
                 break
             near = np.flatnonzero(missed & (mixed >= 0.8 * greatest))
             near = near[np.lexsort((-mixed[near], groups[near]))]
@@ -135,6 +136,8 @@ class Cuts:
             if found.x is None:
                 break
             shares = found.x[:count]
+        mixed = shares @ slopes
+        rows &= mixed >= 0.9 * self.allowed.maxima(mixed)[groups]
         return shares
 
     def _best_on_ball(self, heights: Array, slopes: Array) -> Array:
