@@ -98,3 +98,13 @@ def test_the_demo_compares_with_svc(eukern, monkeypatch):
     assert len(scores) == 3 and min(scores) > 0.9
     shares = [float(line.split("%")[0].split()[-1]) for line in lines if "%" in line]
     assert sum(shares) == pytest.approx(100, abs=1)
+
+
+@pytest.mark.usefixtures("models")
+def test_a_failed_estimate_does_not_lose_the_model(eukern, monkeypatch):
+    def fail(*_, **__):
+        raise MemoryError("No room.")
+
+    monkeypatch.setattr(fit, "validate", fail)
+    assert "not estimated: No room." in eukern(f"{FIT} -t y").err
+    assert "held_out" not in package.load("m.eukern").metadata_

@@ -58,10 +58,11 @@ def test_each_input_row_gives_one_output_row(eukern, monkeypatch, model, chunk):
 
 def test_the_threshold_decides_only_the_positive_class(eukern):
     plain = eukern("predict grade.eukern train.csv").rows()
-    rows = eukern("predict grade.eukern train.csv --positive HIGH --threshold 0.001").rows()
+    threshold = np.sort(numbers(plain, "probability_high"))[9:11].mean()
+    rows = eukern(f"predict grade.eukern train.csv --positive HIGH --threshold {threshold}").rows()
     assert [name for name in rows[0] if "probability" in name] == ["probability_high"]
     for row, before in zip(rows, plain, strict=True):
-        is_high = float(before["probability_high"]) >= 0.001
+        is_high = float(before["probability_high"]) >= threshold
         assert row["prediction"] == ("high" if is_high else before["prediction"])
     assert [row["prediction"] for row in rows] != [row["prediction"] for row in plain]
 

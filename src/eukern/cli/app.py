@@ -119,6 +119,7 @@ def predict(
     from eukern.cli.answers import Question
     from eukern.cli.predict import Copied, run
 
+    output = None if str(output) == "-" else output
     question = Question(interval, positive, threshold, brief)
     run(model, data, output, Copied(identifier, keep or []), question, file, resources, as_json)
 

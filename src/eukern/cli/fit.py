@@ -35,7 +35,7 @@ def run(study: Study, output: Path, resources: Resources, *, estimate: bool, as_
         start = time.perf_counter()
         fit_on(model, data, remote=remote)
         seconds = time.perf_counter() - start
-        validation = validate(model, data, folds, remote=remote) if folds else None
+        validation = _estimate(model, data, folds, remote) if folds else None
     model.metadata_.update(_metadata(data, study, validation))
     model.save(output)
     result |= {
@@ -66,6 +66,15 @@ def _folds(data: Dataset, study: Study) -> Folds | None:
     except TooFewRowsError as error:
         if study.folds.folds:
             raise
+        warnings.warn(f"The error is not estimated: {error}", stacklevel=2)
+        return None
+
+
+def _estimate(model: Any, data: Dataset, folds: Folds, remote: bool) -> Validation | None:
+    """The held-out predictions. A fold that fails must not cost the user the finished fit."""
+    try:
+        return validate(model, data, folds, remote=remote)
+    except (ValueError, MemoryError) as error:
         warnings.warn(f"The error is not estimated: {error}", stacklevel=2)
         return None
 

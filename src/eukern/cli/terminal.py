@@ -16,11 +16,10 @@ _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # The library's messages name its arguments. These are the same things on the command line.
 _FLAGS = {
     r"Leave it out, or declare its type to keep it": "Name it with --id, --ignore or --type",
-    r"\bmax_memory\b": "--max-memory",
-    r"\bn_jobs\b": "--jobs",
-    r"\bcolumn_types\b": "--type",
-    r"\bsample_weight\b": "--weight",
-    r"^X\b": "The data",
+    r"(?<![\w'/])max_memory\b": "--max-memory",
+    r"(?<![\w'/])n_jobs\b": "--jobs",
+    r"(?<![\w'/])column_types\b": "--type",
+    r"^X (?=[a-z])": "The data ",
 }
 
 

@@ -21,10 +21,10 @@ Layout: TypeAlias = Mapping[str, type]
 
 _FORMATS = {".csv": "csv", ".txt": "csv", "": "csv", ".tsv": "tsv", ".tab": "tsv"}
 _FORMATS |= {".jsonl": "jsonl", ".xlsx": "xlsx", ".parquet": "parquet"}
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠].|[\t\r]", re.DOTALL)
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠].|\t", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 # Where the comma is the decimal mark, a spreadsheet cuts a CSV line at semicolons.
-_INNER_FORMULA = re.compile(r"(?<=[;\t\r\n])(?=[\s\"]*(?:[=@]|[-+][^;]*[(|]))")
+_INNER_FORMULA = re.compile(r"(?<=[;\t\n])(?=[\s\"]*(?:[=@]|[-+][^;]*[(|]))")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -75,7 +75,7 @@ def open_writer(path: Path | None, layout: Layout, *, as_json: bool = False) -> 
 
 def without_formula(text: str) -> str:
     """The text with an apostrophe wherever a spreadsheet would start to calculate."""
-    text = _INNER_FORMULA.sub("'", text)
+    text = _INNER_FORMULA.sub("'", text.replace("\r\n", "\n").replace("\r", "\n"))
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
