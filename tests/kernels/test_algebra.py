@@ -226,6 +226,20 @@ def test_a_users_class_with_an_array_field_compares_and_hashes():
     assert (one + 1)([[1, 1]])[0, 0] == 6
 
 
+@pytest.mark.parametrize("shape", [(2200,), (2200, 2)])
+def test_the_product_with_a_symmetric_matrix_evaluates_about_half_of_it(shape, rng):
+    pairs = []
+
+    def counted(X, Y):
+        pairs.append(len(X) * len(Y))
+        return X @ Y.T
+
+    kernel, X, coef = 2 * K.Custom(counted), rng.normal(size=(2200, 2)), rng.normal(size=shape)
+    rows = kernel.prepare(as_table(X))
+    assert_close(kernel.matmul(rows, rows, coef), 2 * X @ (X.T @ coef))
+    assert sum(pairs) < 0.55 * len(X) ** 2
+
+
 def test_a_matrix_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match="3,000,000 by 3,000,000"):
         K.Linear()(np.zeros((3_000_000, 1), dtype=bool))

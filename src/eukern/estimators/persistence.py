@@ -2,12 +2,12 @@
 
 import dataclasses
 import os
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from eukern import __version__
 from eukern.estimators.consistency import require
 from eukern.estimators.model import FittedModel
 from eukern.estimators.snapshot import CLASSES, EMBEDDINGS, Snapshot, restore, take_snapshot
@@ -20,7 +20,8 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator. Nothing is written unless it can be read back."""
     check_is_fitted(model)
     encoder = Encoder(CLASSES)
-    content = {"written_by": __version__} | encoder.encode(take_snapshot(model))["fields"]
+    content = {"written_by": import_module("eukern").__version__}
+    content |= encoder.encode(take_snapshot(model))["fields"]
     try:
         _rebuild(content, encoder.arrays)
     except ModelFileError as error:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import reduce
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NoReturn, TypeAlias
@@ -14,13 +15,14 @@ from eukern.kernels.arguments import is_number
 from eukern.kernels.value import Value
 from eukern.runtime.arrays import Array, Index, spans
 from eukern.runtime.memory import available_memory, format_size
-from eukern.runtime.threads import parallel_map
+from eukern.runtime.threads import checkpoint, parallel_map
 
 # Whatever `prepare` gives: it has a length, pickles, and takes a slice or an array of positions.
 Rows: TypeAlias = Any
 
 _TILE_ROWS = 128
 _TILE_COLUMNS = 1024
+_TASKS = 16
 _SMALL_MATRIX_BYTES = 2**26
 
 
@@ -76,6 +78,8 @@ class Kernel(Value, ABC):
 
     def matmul(self, a: Rows, b: Rows, coef: Array) -> Array:
         """matrix(a, b) @ coef on all threads, without holding the matrix."""
+        if a is b and len(a) > _TILE_COLUMNS and _TASKS * coef.nbytes <= _SMALL_MATRIX_BYTES:
+            return _symmetric_product(self, a, coef)
         out = np.zeros((len(a), *coef.shape[1:]))
         tiles = [(b[columns], coef[columns]) for columns in spans(len(b), _TILE_COLUMNS)]
 
@@ -171,6 +175,25 @@ class Kernel(Value, ABC):
         _refuse("A difference", "k(x, x) can come out negative")
 
     __rsub__ = __sub__
+
+
+def _symmetric_product(kernel: Kernel, rows: Rows, coef: Array) -> Array:
+    """matrix(rows) @ coef, from the lower triangle alone. Each task adds into its own array."""
+    stripes = spans(len(rows), _TILE_ROWS)
+
+    def share(task: int) -> Array:
+        out = np.zeros(coef.shape)
+        for stripe in stripes[task::_TASKS]:
+            checkpoint()
+            tile = rows[stripe]
+            out[stripe] += kernel.block(tile, tile) @ coef[stripe]
+            for columns in spans(stripe.start, _TILE_COLUMNS):
+                values = kernel.block(tile, rows[columns])
+                out[stripe] += values @ coef[columns]
+                out[columns] += values.T @ coef[stripe]
+        return out
+
+    return reduce(np.add, parallel_map(share, range(_TASKS)))
 
 
 def matched_columns(table: Table, model: Table, name: str, model_name: str) -> Table:

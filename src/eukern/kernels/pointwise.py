@@ -9,7 +9,7 @@ import numpy as np
 from eukern.data.table import Table
 from eukern.kernels.base import Kernel, Parts
 from eukern.kernels.collapse import Collapsible, formula_of, formula_values
-from eukern.kernels.euclidean import EuclideanKernel
+from eukern.kernels.euclidean import EuclideanKernel, RadialKernel
 from eukern.runtime.arrays import Array
 from eukern.runtime.memory import memory_budget
 
@@ -98,18 +98,13 @@ class _Combined(CompoundFormula):
 
 
 @dataclass(frozen=True)
-class ConstantFormula(EuclideanKernel):
+class ConstantFormula(RadialKernel):
     """g(p, q, t) = value."""
 
     value: float
 
-    @property
-    def needs_bits(self) -> bool:
-        return False
-
-    @property
-    def by_distance(self) -> bool:
-        return True
+    def of_distance(self, n: int, squared: Array) -> Array:
+        return np.full(np.shape(squared), self.value)
 
     def values(self, n: int, p: Array, q: Array, t: Array) -> Array:
-        return np.full(np.shape(t), self.value)
+        return self.of_distance(n, t)  # any array of the right shape will do
