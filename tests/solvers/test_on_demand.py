@@ -182,3 +182,11 @@ def test_degenerate_matrices(name, solver):
     with pytest.raises(np.linalg.LinAlgError, match="not positive semidefinite"):
         K = np.abs(np.subtract.outer(X[:, 0], X[:, 0])) <= 1
         solve(StoredGram(K), loss, y, np.full(20, 100.0), solver=solver)
+
+
+@pytest.mark.parametrize("solver", ["cholesky", "cg", "nystrom"])
+def test_a_singular_matrix_that_was_rounded_to_single_precision_is_accepted(solver):
+    X, _, loss, y, weights = make_problem("squared", 200, C=1e4)
+    K = (X @ X.T).astype(np.float32)
+    found = solve(StoredGram(K), loss, y, weights, solver=solver, warn=False)
+    assert np.corrcoef(K @ found.coef, y)[0, 1] > 0.7

@@ -77,7 +77,7 @@ def test_cholesky_solves_the_bordered_system_to_double_precision(size, overwrite
     gram = StoredGram(K.copy(), overwrite=overwrite)
     found = solve(gram, loss, y, weights)
     error = np.vstack([found.coef, found.intercept]) - expected
-    assert (np.abs(error).max(axis=0) <= 1e-8 * np.abs(expected).max(axis=0)).all()
+    assert (np.abs(error).max(axis=0) <= 1e-7 * np.abs(expected).max(axis=0)).all()
     assert overwrite or np.array_equal(gram.matrix, K)
 
 

@@ -5,6 +5,7 @@ Every partition keeps the recipe that made it, so Dask computes it again if its 
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
@@ -21,8 +22,6 @@ from eukern.runtime.threads import using_threads
 Lazy: TypeAlias = Any
 
 _PARTITION_ROWS = 16_384
-# Coefficients travel inside the graph, since scattered data would be lost with its worker.
-_QUIET = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
 
 
 def later(function: Callable[..., Any], *inputs: Lazy, **constants: Any) -> Lazy:
@@ -48,17 +47,26 @@ def _on_one_thread(function: Callable[..., Any], *inputs: Any) -> Any:
         return function(*inputs)
 
 
+def _allowing_large_graphs() -> AbstractContextManager[Any]:
+    """Coefficients travel inside the graph, since scattered data would be lost with its worker."""
+    import dask
+
+    if "distributed" not in sys.modules:  # undoing the setting would wipe its defaults
+        return nullcontext()
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+
+
 def compute(values: Sequence[Lazy]) -> list[Any]:
     import dask
 
-    with dask.config.set(_QUIET):
+    with _allowing_large_graphs():
         return list(dask.compute(*values, optimize_graph=False))
 
 
 def persist(values: Sequence[Lazy]) -> list[Lazy]:
     import dask
 
-    with dask.config.set(_QUIET):
+    with _allowing_large_graphs():
         return list(dask.persist(*values, optimize_graph=False))
 
 

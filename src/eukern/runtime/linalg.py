@@ -88,12 +88,18 @@ def cholesky_solve(factor: Array, right: Array) -> Array:
     rows = np.array(np.atleast_2d(right.T), dtype=factor.dtype, order="C")
     if len(rows) > 2:
         solve_rows(factor, solve_rows(factor, rows), transpose=True)
-    else:  # the matrix routine would first copy the whole factor
-        size = len(factor)
+    elif len(factor) > 4 * _TILE:
+        parallel_map(partial(_solve_vector, factor), rows)
+    else:
         for row in rows:
-            _call("trsv", b"U", b"T", b"N", size, factor, row[:, None])
-            _call("trsv", b"U", b"N", b"N", size, factor, row[:, None])
+            _solve_vector(factor, row)
     return rows.T.reshape(right.shape)
+
+
+def _solve_vector(factor: Array, vector: Array) -> None:
+    # The matrix routine would first copy the whole factor.
+    for mode in (b"T", b"N"):
+        _call("trsv", b"U", mode, b"N", len(factor), factor, vector[:, None])
 
 
 def cholesky_invert(factor: Array) -> Array:
@@ -139,6 +145,14 @@ def add_outer_products(matrix: Array, rows: Array) -> None:
             _call("gemm", b"N", b"T", width, height, len(rows), 1.0, earlier, own, 1.0, target)
 
     parallel_map(add, spans(len(matrix), _TILE)[::-1])
+
+
+def difference_of_squares(plus: Array, minus: Array, *, out: Array) -> Array:
+    """plus' plus - minus' minus. One uninterrupted step, for blocks."""
+    for rows, sign, kept in ((plus, 1.0, 0.0), (minus, -1.0, 1.0)):
+        _call("syrk", b"U", b"N", len(out), len(rows), sign, np.ascontiguousarray(rows), kept, out)
+    mirror_lower(out)
+    return out
 
 
 def symmetric_matmul(upper: Array, diagonal: Array, right: Array) -> Array:

@@ -12,14 +12,14 @@ from eukern.solvers.gram import Gram, StoredGram, store
 from eukern.solvers.ridge import RidgeFit, solve_ridge
 from eukern.solvers.solution import Problem, Solution, not_positive_semidefinite
 
-# The gap is quadratic in the residual, so this leaves about ten correct digits.
-_ROUNDING_GAP = 1e-20
+# Refinement stops when the objective is right to double precision.
+_ROUNDING_GAP = 1e-16
 _REFINEMENTS = 10
 # Single precision pays from this many rows, and holds while weights * K[i, i] is below this.
 _SINGLE_ROWS = 1000
 _SINGLE_STIFFNESS = 1e4
 # Added to the unit diagonal when rounding alone may have made the matrix indefinite.
-_JITTERS = (0.0, 1e-13, 1e-10, 1e-7)
+_JITTERS = (0.0, 1e-13, 1e-10, 1e-7, 1e-5)
 
 
 def solve_cholesky(gram: Gram, problem: Problem) -> Solution:
@@ -38,7 +38,7 @@ class FactorisedSystem:
 
     def __init__(self, gram: StoredGram) -> None:
         self.matrix, self.diagonal = gram.matrix, gram.diagonal()
-        self.workspace = gram.matrix if gram.overwrite else np.empty_like(gram.matrix)
+        self.overwrite = gram.overwrite
         self.multiply = partial(symmetric_matmul, self.matrix, self.diagonal)
 
     def solve(self, y: Array, weights: Array, fit_intercept: bool, tol: float) -> RidgeFit:
@@ -63,13 +63,16 @@ class FactorisedSystem:
                 tol=tol,
                 max_iter=_REFINEMENTS if precision is np.float32 or jitter else 2,
             )
-            if fit.gap <= max(tol, _ROUNDING_GAP * 1e4) or precision is np.float64:
+            if fit.gap <= max(tol, _ROUNDING_GAP) or precision is np.float64:
                 return fit
+            del factor
         raise not_positive_semidefinite()
 
     def _factorise(self, scale: Array, precision: type, jitter: float) -> Array:
         size = len(scale)
-        target = self.workspace.view(precision)
+        target: Array = (
+            self.matrix.view(precision) if self.overwrite else np.empty((size, size), precision)
+        )
 
         def load(rows: slice) -> None:
             _load_lower(self.matrix, scale, 1.0 + jitter, target, rows.start, rows.stop)

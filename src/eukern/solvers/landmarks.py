@@ -1,5 +1,7 @@
 """K as seen from a sample of its rows: K[:, S] K[S, S]^-1 K[S, :]."""
 
+from typing import Any
+
 import numpy as np
 
 from eukern.runtime.arrays import Array, spans
@@ -11,6 +13,7 @@ from eukern.solvers.ridge import Operator
 from eukern.solvers.solution import not_positive_semidefinite
 
 _TILE_ROWS = 2048
+_MOST_JITTER = 1e-5
 # Single precision holds while the largest eigenvalue of weights * K is below about this.
 _SINGLE_STIFFNESS = 3e6
 
@@ -20,14 +23,22 @@ def tile_rows(width: int) -> int:
     return int(np.clip(memory_budget() // (200 * width), 16, _TILE_ROWS))
 
 
-def factorise(matrix: Array, jitter: float) -> Array:
-    """Overwrite a PSD matrix with the factor of matrix + a small share of its largest entry."""
-    diagonal = matrix.diagonal().copy()
-    np.fill_diagonal(matrix, diagonal + jitter * (np.abs(diagonal).max() or 1.0))
-    try:
-        return cholesky(matrix)
-    except np.linalg.LinAlgError:
-        raise not_positive_semidefinite() from None
+def factorise(matrix: Array, jitter: float) -> tuple[Array, float]:
+    """The factor of the lower triangle of a PSD matrix with a shifted diagonal, and that shift.
+
+    The shift is `jitter` times the largest entry, or more if rounding has made that too little.
+    """
+    scale = float(np.abs(matrix.diagonal()).max()) or 1.0
+    while True:
+        shifted = matrix.copy()
+        shifted[np.diag_indices(len(matrix))] += jitter * scale
+        try:
+            return cholesky(shifted), jitter * scale
+        except np.linalg.LinAlgError:
+            if jitter >= _MOST_JITTER:
+                raise not_positive_semidefinite() from None
+        jitter *= 100
+        del shifted
 
 
 class LowRankPlusDiagonal:
@@ -36,10 +47,10 @@ class LowRankPlusDiagonal:
     def __init__(self, gram: Gram, weights: Array, seed: int) -> None:
         size, self.diagonal = len(gram), gram.diagonal()
         single = weights @ np.abs(self.diagonal) < _SINGLE_STIFFNESS
-        precision = np.dtype(np.float32 if single else np.float64)
+        precision: np.dtype[Any] = np.dtype(np.float32 if single else np.float64)
         rank = _rank(gram, precision.itemsize)
         landmarks = np.sort(np.random.default_rng(seed).choice(size, rank, replace=False))
-        factor = factorise(gram.block(landmarks), 1e-4 if single else 1e-9).astype(precision)
+        factor = factorise(gram.block(landmarks), 1e-4 if single else 1e-9)[0].astype(precision)
         self.features = np.empty((size, rank), precision)
         self.tiles = spans(size, tile_rows(rank))
         for rows in self.tiles:
@@ -57,7 +68,7 @@ class LowRankPlusDiagonal:
         core = np.eye(features.shape[1], dtype=precision)
         for rows in self.tiles:
             add_outer_products(core, features[rows] * np.sqrt(softness[rows]).astype(precision))
-        factor = factorise(core, 2 * float(np.finfo(precision).eps))
+        factor, _ = factorise(core, 2 * float(np.finfo(precision).eps))
 
         def apply(residual: Array) -> Array:
             scaled = softness * residual

@@ -32,13 +32,8 @@ def solve_newton(gram: Gram, problem: Problem) -> Solution:
                 break
             curvature = logistic_curvature(z, weights)
             step = system.solve(excess / curvature, curvature, problem.fit_intercept, _STEP_GAP)
-            length = step_length(
-                problem,
-                z,
-                step.fitted + step.intercept,
-                coef @ step.fitted,
-                step.coef @ step.fitted,
-            )
+            penalty = float(coef @ step.fitted), float(step.coef @ step.fitted)
+            length = step_length(problem, z, step.fitted + step.intercept, *penalty)
             if length == 0:
                 break
             coef, fitted = coef + length * step.coef, fitted + length * step.fitted

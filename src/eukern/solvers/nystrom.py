@@ -69,8 +69,8 @@ class _Centres:
         keys = self.random.exponential(size=len(gram)) / problem.weights
         self.rows = np.sort(np.argpartition(keys, count - 1)[:count])
         self.matrix = gram.block(self.rows)
-        self.matrix[np.diag_indices(count)] += _JITTER * (abs(self.matrix.diagonal()).max() or 1)
-        self.factor = factorise(self.matrix.copy(), 0.0)
+        self.factor, shift = factorise(self.matrix, _JITTER)
+        self.matrix[np.diag_indices(count)] += shift
         self.hessian = np.empty_like(self.matrix)
         self.assumed, self.age = np.zeros(len(gram)), math.inf
 
@@ -97,7 +97,7 @@ class _Centres:
             block -= mean
             block *= np.sqrt(mass[span, None])
             add_outer_products(self.hessian, block)
-        factorise(self.hessian, 1e-15 * count)
+        self.hessian, _ = factorise(self.hessian, 1e-15 * count)
         return True
 
 

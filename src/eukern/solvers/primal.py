@@ -36,7 +36,7 @@ def starting_point(multiply: Operator, problem: Problem) -> tuple[Array, Array]:
     coef = problem.start - (problem.start.mean() if problem.fit_intercept else 0.0)
     return min(
         [(zero, zero), (coef, multiply(coef))],
-        key=lambda point: objective(problem, *point, best_intercept(problem, point[1])),
+        key=lambda point: objective(problem, point[0], point[1], best_intercept(problem, point[1])),
     )
 
 

@@ -47,7 +47,7 @@ def solve_ridge(
         coef = start.reshape(targets.shape) - np.outer(share, start.sum(axis=0))
         fitted = multiply(coef)
     if fit_intercept:
-        precondition = summing_to_zero(precondition, len(y))
+        precondition = summing_to_zero(precondition)
 
     direction, previous = np.zeros_like(targets), np.zeros(targets.shape[1])
     for iteration in range(max_iter + 1):
@@ -75,12 +75,17 @@ def solve_ridge(
     return RidgeFit(coef.reshape(y.shape), intercept, fitted.reshape(y.shape), gap, iteration)
 
 
-def summing_to_zero(precondition: Operator, size: int) -> Operator:
+def summing_to_zero(precondition: Operator) -> Operator:
     """The preconditioner of the same system with an intercept: its results sum to 0."""
-    ones = precondition(np.ones((size, 1)))
+    ones = None
 
     def projected(residual: Array) -> Array:
-        search = precondition(residual)
+        nonlocal ones
+        if ones is None:  # one pass over the factor serves both
+            both = precondition(np.column_stack([np.ones(len(residual)), residual]))
+            ones, search = both[:, :1], both[:, 1:]
+        else:
+            search = precondition(residual)
         return search - ones * (search.sum(axis=0) / ones.sum())
 
     return projected

@@ -96,7 +96,7 @@ def _update_and_find_rise(
         error[k] = value
         bits = np.float64(value + up[k] - level).view(np.int64)
         best = max(best, ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~mask) | k)
-    return best & mask
+    return int(best & mask)
 
 
 @compiled
@@ -109,7 +109,7 @@ def _find_partner(
         scale = own + diagonal[k]
         gain = slope * abs(slope) / max(scale - 2 * row[k], 1e-14 * scale + 1e-100)
         best = max(best, (np.float64(gain).view(np.int64) & ~mask) | k)
-    return best & mask
+    return int(best & mask)
 
 
 @compiled

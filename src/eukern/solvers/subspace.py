@@ -35,7 +35,7 @@ def solve_in_subspaces(gram: Gram, problem: Problem, max_steps: int) -> Solution
             if np.abs(curvature - assumed).sum() > _STALE * curvature.sum():
                 assumed, precondition = curvature, approximation.inverse(curvature)
                 if problem.fit_intercept:
-                    precondition = summing_to_zero(precondition, size)
+                    precondition = summing_to_zero(precondition)
             fresh = np.column_stack([excess, precondition((excess / assumed)[:, None])])
             products = gram.matmul(fresh)
             require_positive_norm(fresh, products, approximation.diagonal)
