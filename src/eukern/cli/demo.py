@@ -68,8 +68,8 @@ def _print(result: dict[str, Any]) -> None:
     print_table([header, *(tuple(trial.values()) for trial in result["models"])])
     print_line()
     print_line(
-        f"Timed on {result['cores']} cores. Not in the table: eukern's first call took "
-        f"{result['first_call_seconds']:.1f} s, compiling its loops or loading them from disk."
+        f"Timed on {result['cores']} cores, after a first fit and prediction of "
+        f"{result['first_call_seconds']:.1f} s that compiled eukern's loops or loaded them."
     )
     print_line()
     print_line("The learned kernel's share of variance, by how many pixels interact:")

@@ -119,6 +119,8 @@ def _by_place(source: Source, kinds: Sequence[str], others: Sequence[str]) -> li
         return _by_name(source, [str(first + at) for at in range(len(kinds))], kinds)
     if len(source.names) == len(kinds):
         return list(range(len(kinds)))
+    if len(kinds) == 1 and (stand_in := _stand_in(source, kinds[0])) is not None:
+        return [stand_in]
     apart = {*source.aside, source.target, source.identifier, *source.matches("id")}
     apart |= {position for name in others for position in source.matches(name)}
     positions = [at for at in range(len(source.names)) if at not in apart]

@@ -88,6 +88,11 @@ def describe_scores(validation: Validation) -> dict[str, Any]:
     }
 
 
+def _rounded(scores: Mapping[str, float], key: str) -> float:
+    """Scores in the target's units keep their significant digits, and the rest three decimals."""
+    return scores[key] if key in ("rmse", "mae") else round(scores[key], 3) + 0.0
+
+
 def print_scores(described: Mapping[str, Any], *, each_fold: bool) -> None:
     pooled, baseline = described["pooled"], described["baseline"]
     keys = [key for key in TITLES if key in pooled]
@@ -97,5 +102,8 @@ def print_scores(described: Mapping[str, Any], *, each_fold: bool) -> None:
     print_line(f"Held-out scores, from {described['method']}:")
     header = ("", "rows", *(TITLES[key] for key in keys))
     print_table(
-        [header, *((name, row["rows"], *(row[key] for key in keys)) for name, row in named)]
+        [
+            header,
+            *((name, row["rows"], *(_rounded(row, key) for key in keys)) for name, row in named),
+        ]
     )

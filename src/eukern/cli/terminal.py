@@ -19,6 +19,7 @@ _FLAGS = {
     r"(?<![\w'/])max_memory\b": "--max-memory",
     r"(?<![\w'/])n_jobs\b": "--jobs",
     r"(?<![\w'/])column_types\b": "--type",
+    r"`layer`": "--layer",
     r"^X (?=[a-z])": "The data ",
 }
 

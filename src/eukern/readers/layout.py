@@ -153,4 +153,7 @@ def _marking_totals(records: Iterable[Record]) -> Iterator[Record]:
 
 
 def _starts_with_total(record: Record) -> bool:
-    return next(filter(None, map(written, record.cells)), "").lower().rstrip(":") in _TOTALS
+    for cell in record.cells:
+        if text := written(cell):
+            return text.lower().rstrip(":") in _TOTALS
+    return False

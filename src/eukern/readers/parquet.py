@@ -14,7 +14,7 @@ try:
     import pyarrow as pa
     from pyarrow import parquet as pq
 except ImportError:
-    raise ImportError("Parquet files need PyArrow: pip install pyarrow") from None
+    raise ImportError('Parquet files need PyArrow: install eukern\'s "parquet" extra.') from None
 
 _PANDAS_INDEX = "__index_level_0__"
 
