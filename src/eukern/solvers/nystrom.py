@@ -8,6 +8,7 @@ always that of the true loss.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,9 +39,10 @@ def solve_nystrom(gram: Gram, problem: Problem) -> Solution:
         centres = _Centres(gram, problem)
         fits = [_minimise(centres, replace(problem, y=target), advance) for target in y.T]
     values, intercepts, gaps, steps = zip(*fits, strict=True)
-    coef = np.zeros_like(y)
+    coef: Array = np.zeros_like(y)
     coef[centres.rows] = np.transpose(values)
-    intercept, gap = np.reshape(intercepts, problem.y.shape[1:])[()], max(gaps)
+    intercept: Any = np.reshape(intercepts, problem.y.shape[1:])[()]
+    gap = max(gaps)
     coef, count = coef.reshape(problem.y.shape), len(centres.rows)
     return Solution(coef, intercept, gap, max(steps), gap <= problem.tol, "nystrom", count)
 
@@ -135,13 +137,15 @@ def _minimise(
         if centres.refresh(curvature, problem.fit_intercept):
             last_progress = math.inf
         search = cholesky_solve(centres.hessian, descent)
-        direction = search + max(search @ (descent - last_descent) / last_progress, 0) * direction
-        last_descent, last_progress = descent, search @ descent
+        momentum = float(search @ (descent - last_descent)) / last_progress  # Polak-Ribiere
+        direction = search + max(momentum, 0.0) * direction
+        last_descent, last_progress = descent, float(search @ descent) or math.inf
         image = gram.matmul(direction, ALL, rows)
         move = image - problem.fit_intercept * (curvature @ image) / (curvature.sum() or 1.0)
         growth = direction @ centres.matrix @ direction
         length = step_length(smooth, z, move, direction @ penalty, growth)
-        tighten = rounding > max(length * last_progress * 30, problem.tol * primal / 2)
+        # Sharpen the loss once steps gain little beside what its rounding costs.
+        tighten = rounding > max(30 * length * float(search @ descent), problem.tol * primal / 2)
         if isinstance(smooth.loss, _Rounded) and tighten:
             smooth = replace(smooth, loss=replace(smooth.loss, width=smooth.loss.width / 3))
             last_progress = math.inf
