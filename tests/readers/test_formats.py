@@ -70,6 +70,14 @@ def test_a_sheet_is_read_as_it_is_shown(read):
     }
 
 
+def test_merged_cells_count_in_each_row_and_uncalculated_formulas_are_reported(read):
+    book = workbook(("A", [["x", "site"], [1, "north"], [2], [3], ["=A4+1", "south"]]))
+    book["A"].merge_cells("B2:B3")
+    found = read(saved(book))
+    assert found.columns == {"x": [1, 2, 3, None], "site": ["north", "north", None, "south"]}
+    assert "A5, that were never calculated" in found.warnings
+
+
 def test_the_sheet_is_the_one_with_the_wanted_columns_or_must_be_named(read):
     content = saved(workbook(("A", [["x", "y"], [1, 2]]), ("B", [["x", "z"], [3, 4]])))
     assert read(content, wanted=["Z"]).columns["x"] == [3]

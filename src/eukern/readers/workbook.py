@@ -3,7 +3,7 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any
@@ -17,6 +17,14 @@ from eukern.readers.rows import Cell, Record, stored_cell
 from eukern.readers.source import Request, Source, name_key
 
 _ZERO_PADDED = re.compile("00+")
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
+_NEVER_CALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+_BLOCK = 1 << 20
+
+# By the row on which it starts: the column of each merged cell, and its last row.
+_Merges = dict[int, dict[int, int]]
 
 
 def open_workbook(request: Request, resources: ExitStack) -> Source:
@@ -33,8 +41,13 @@ def open_workbook(request: Request, resources: ExitStack) -> Source:
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     resources.callback(book.close)
     sheet = _choose_sheet(book.worksheets, request)
-    head = _head(sheet, request)
-    return grid_source(request, lambda: _records(sheet, request), head, ragged=True, unit="row")
+    merges = _scan(sheet, request)
+
+    def records() -> Iterator[Record]:
+        return _filled_down(_records(sheet, request), merges)
+
+    head = list(_filled_down(_head(sheet, request), merges))
+    return grid_source(request, records, head, ragged=True, unit="row")
 
 
 @contextmanager
@@ -76,6 +89,41 @@ def _choose_sheet(sheets: list[Any], request: Request) -> Any:
         tables = some([titles[position] for position in best])
         raise ValueError(f"{label} has tables in the sheets {tables}. {advice}")
     return sheets[best[0]]
+
+
+def _scan(sheet: Any, request: Request) -> _Merges:
+    """Find what openpyxl hides when it streams: merged cells, and formulas with no saved value."""
+    merges: _Merges = {}
+    text, formula = b"", None
+    with _blaming(request), sheet._get_source() as xml:
+        while block := xml.read(_BLOCK):
+            text = text[-1000:] + block
+            formula = formula or _NEVER_CALCULATED.search(text)
+            for letters, first, last in _MERGE.findall(text):
+                column = openpyxl.utils.column_index_from_string(letters.decode()) - 1
+                merges.setdefault(int(first), {})[column] = int(last)
+    if formula:
+        warnings.warn(
+            f"{request.label} has formulas, as in {formula[1].decode()}, that were never "
+            "calculated, so they count as missing. Open it in a spreadsheet program and save it.",
+            stacklevel=2,
+        )
+    return merges
+
+
+def _filled_down(records: Iterable[Record], merges: _Merges) -> Iterator[Record]:
+    """Give the value of a cell that is merged over several rows to each of them."""
+    running: dict[int, tuple[int, Cell]] = {}
+    for record in records:
+        cells = list(record.cells)
+        running = {at: merge for at, merge in running.items() if merge[0] >= record.line}
+        for column, (_, value) in running.items():
+            cells += [""] * (column + 1 - len(cells))
+            cells[column] = value
+        for column, last in merges.get(record.line, {}).items():
+            if column < len(cells):
+                running[column] = (last, cells[column])
+        yield record._replace(cells=cells)
 
 
 def _head(sheet: Any, request: Request) -> list[Record]:
