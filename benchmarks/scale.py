@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from benchmarks.common import morgan, print_header, print_row, read, timed
+from benchmarks.peers import one_hot
 from eukern import KernelClassifier, KernelRegressor, kernels
 from eukern.data.conversion import as_table
 from eukern.runtime.arrays import spans
@@ -95,14 +95,10 @@ def peer_svm(name: str) -> Any:
     return SVC(C=COST, gamma=GAMMA)
 
 
-def one_hot(frame: pd.DataFrame) -> np.ndarray:
-    return pd.get_dummies(frame.astype(str)).to_numpy(dtype=np.float32)
-
-
 def fixed_svm(data: Path, name: str, tol: float) -> list[Any]:
     frame, labels = read(data, "categorical/connect-4")
     X, X_test, y, y_test = train_test_split(
-        one_hot(frame),
+        one_hot(frame).astype(np.float32),
         np.unique(labels, return_inverse=True)[1],
         train_size=20_000,
         test_size=10_000,
@@ -147,7 +143,7 @@ def large_fit(data: Path, name: str, contestant: str) -> list[Any]:
         if name != "hiv":
             X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
     else:
-        model, X = peer_svm(contestant), one_hot(X)
+        model, X = peer_svm(contestant), one_hot(X).astype(np.float32)
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
     seconds = warm_fit(model, X, y)
     if metric == "ROC-AUC":
