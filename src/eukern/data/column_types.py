@@ -77,7 +77,7 @@ def _kinds_of_numbers(table: Table, columns: Array) -> Array:
     markers = (low >= 0) & (high <= 2)
     sample: Any = table.numbers[:256][:, columns[whole]]
     mostly_zero = (sample != 0).sum() < 0.25 * np.prod(sample.shape)
-    if bits.sum() >= WIDE and (whole & ~bits).sum() < 0.01 * bits.sum():
+    if bits.sum() >= WIDE and (whole & ~bits).sum() < 0.05 * np.sum(high[bits] > 0):
         kinds[bits] = KINDS.index("dosage" if ranges.missing[columns[bits]].any() else "bit")
     elif whole.sum() >= WIDE and mostly_zero and not ranges.missing[columns[whole]].any():
         kinds[whole] = KINDS.index("count")

@@ -90,7 +90,7 @@ def _as_array(X: Any) -> Array:
 def _from_array(values: Array) -> Table:
     if values.ndim == 1 and (values.dtype.kind in "OUST" or not len(values)):
         column = _from_cells(values)
-        if column[0].dtype == object or not len(values):
+        if column[0].dtype == object or np.isnan(column[0]).all():  # strings, or all missing
             return _from_columns([column], len(values), None)
     if values.ndim != 2:
         raise ValueError(_not_two_dimensional(values.shape))

@@ -16,7 +16,7 @@ from eukern.estimators.candidates import not_a_kernel
 from eukern.estimators.intake import take_in, training_table
 from eukern.estimators.model import FittedModel
 from eukern.estimators.options import Options
-from eukern.estimators.planning import Planner
+from eukern.estimators.planning import plan_fit
 from eukern.estimators.training import assemble, final_problems, solve_problem
 from eukern.kernels.precomputed import Precomputed
 from eukern.runtime.arrays import Array
@@ -77,8 +77,8 @@ def train_on_workers(
     )
     encoded = partitions.map(_encode, constant(schema))
     try:
-        plan = replace(Planner(schema, sample, options).plan(), rows=None)
-        gram = DistributedGram.of(plan.kernel, encoded).subset(examples.origins)
+        plan = plan_fit(schema, sample, options)
+        gram = DistributedGram.of(plan.member.kernel, encoded).subset(examples.origins)
         problems, solutions = final_problems(examples, classes, plan, options), []
         with stage("Fitting", len(problems)) as advance:
             for problem in problems:

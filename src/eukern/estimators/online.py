@@ -13,8 +13,8 @@ from eukern.estimators.model import FitRecord, FittedModel
 from eukern.estimators.options import Options, open_losses
 from eukern.kernels.family import Family
 from eukern.learning.blocks import class_pairs, pair_problem
+from eukern.learning.calibration import EXPECTED_SLOPES
 from eukern.learning.problem import Problem
-from eukern.learning.validation import EXPECTED_SLOPES
 from eukern.runtime.arrays import Array
 from eukern.solvers.gram import ComputedGram
 from eukern.solvers.losses import make_loss

@@ -2,44 +2,24 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from eukern.data.examples import Examples
 from eukern.encoding.schema import Schema
 from eukern.estimators.candidates import candidate_families, require_semidefinite
-from eukern.estimators.options import Options, open_losses
-from eukern.kernels.base import Kernel, Rows
-from eukern.kernels.family import Family
+from eukern.estimators.loss_choice import Choice, choose_for_classes, choose_for_targets
+from eukern.estimators.options import Options
+from eukern.estimators.sampling import Sampler
+from eukern.kernels.base import Kernel
 from eukern.learning.alignment import learn_by_alignment
-from eukern.learning.blocks import (
-    confused_pairs,
-    pair_problem,
-    random_blocks,
-    with_neighbour_blocks,
-)
-from eukern.learning.problem import Problem
-from eukern.learning.selection import Learned, Objective, equal_mixture, learn_scale, learn_weights
-from eukern.learning.validation import EXPECTED_SLOPES, Validation
+from eukern.learning.member import Member, equal_mixture
+from eukern.learning.selection import Objective, learn_scale, learn_weights
 from eukern.runtime.progress import stage
-from eukern.solvers.losses import Loss, make_loss
+from eukern.solvers.losses import Loss
 
 _FEW_ROWS = 30
-# Newton's method factors the whole matrix several times, and keeps every row.
-_MOST_LOGISTIC_ROWS = 6000
-T = dict(
-    block=512,
-    cblock=320,
-    most=8,
-    cmost=12,
-    pairs=8,
-    vblock=1000,
-    vmost=2,
-    lc=[1, 4, 16],
-    hc=[1 / 8, 1 / 2, 2, 8, 32],
-    crit="loo",
-)
+_MOST_LAPLACE_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +30,7 @@ class Plan:
     decision values into log odds.
     """
 
-    learned: Learned
-    kernel: Kernel
-    rows: Rows
+    member: Member
     criterion: str | None
     loss: Loss
     C: float
@@ -60,151 +38,63 @@ class Plan:
     slope: float
 
 
-class Planner:
-    """Draws the blocks once, and takes each decision on them."""
+def plan_fit(schema: Schema, examples: Examples, options: Options) -> Plan:
+    """Learn the kernel on blocks of the examples, then choose the loss and C for it."""
+    family, *refinements = candidate_families(examples.table, schema, options.kernel)
+    start = equal_mixture(family, examples.table)
+    fixed = isinstance(options.kernel, Kernel)
+    if fixed:  # it keeps its own scale
+        start = replace(start, weights=np.ones(1), C=start.C * start.weights[0])
+    if options.kernel is not None:
+        require_semidefinite(family, start.family_rows)
+    if len(examples) < _FEW_ROWS and not (fixed and options.C):
+        warnings.warn(
+            f"Only {len(examples)} distinct rows: too few to learn a kernel or C well, or to trust "
+            "error bars and probabilities.",
+            stacklevel=2,
+        )
 
-    def __init__(self, schema: Schema, examples: Examples, options: Options) -> None:
-        self.examples, self.options = examples, options
-        self.rng = np.random.default_rng(options.seed)
-        family, *refinements = candidate_families(examples.table, schema, options.kernel)
-        self.refinement: Family | None = next(iter(refinements), None)
-        self.start = equal_mixture(family, family.prepare(examples.table))
-        self.fixed = isinstance(options.kernel, Kernel)
-        if self.fixed:
-            self.start = replace(
-                self.start, weights=np.ones(1), C=self.start.C * self.start.weights[0]
-            )
-        # Many equal rows with different targets are true replicates, which show the noise itself.
-        self.replicated = examples.points[-1] + 1 < 0.75 * len(examples)
-        self.unit = float(np.median(examples.weights))
-        if self.replicated and options.classify:
-            self.unit = min(self.unit, 1.0)
+    sampler, member = Sampler(examples, start, options), start
+    criterion = options.criterion if options.criterion == "margin" else None
+    # A regression's error bars need the C of the squared loss, even if another loss has its C.
+    scale_known = options.C and (options.classify or options.loss in (None, "squared"))
+    if sampler.problems and not (scale_known and (fixed or criterion == "margin")):
+        smooth = _smooth_criterion(schema, sampler, options)
+        criterion, blocks = options.criterion or smooth, sampler.learning_blocks(smooth)
+        objective = Objective(
+            smooth, options.classify, blocks, examples.groups, options.fit_intercept
+        )
+        if criterion == "alignment" and not fixed:
+            start = start.reweighted(learn_by_alignment(family, start.family_rows, blocks))
+        if fixed or criterion != smooth:
+            member = learn_scale(start, objective)
+        else:
+            member = learn_weights(start, refinements, objective)
 
-    def plan(self) -> Plan:
-        options = self.options
-        if options.kernel is not None:
-            require_semidefinite(self.start.family, self.start.rows)
-        if len(self.examples) < _FEW_ROWS and not (self.fixed and options.C):
-            warnings.warn(
-                f"Only {len(self.examples)} distinct rows: too few to learn a kernel or C well, or "
-                "to trust error bars and probabilities.",
-                stacklevel=2,
-            )
-        criterion, learned = self._learn()
-        kernel = learned.kernel
-        rows = self._start_rows if learned.weights is self.start.weights else self._prepare(kernel)
-        with stage("Choosing C"):
-            loss, C, slope = self._choose_loss(kernel, rows, learned.C)
-        C = options.C or C / self.unit
-        ridge = C if loss.name == "squared" else learned.C / self.unit
-        return Plan(learned, kernel, rows, criterion, loss, C, ridge, slope)
-
-    def _prepare(self, kernel: Kernel) -> Rows:
-        return kernel.prepare(self.examples.table)
-
-    @cached_property
-    def _start_rows(self) -> Rows:
-        return self.start.rows if self.fixed else self._prepare(self.start.kernel)
-
-    @cached_property
-    def _problems(self) -> list[Problem]:
-        """What learning sees: standardised targets, or the pairs of classes that matter most."""
-        y, weights = self.examples.y, self.examples.weights / self.unit
-        if not self.options.classify:
-            centred = y - self.options.fit_intercept * np.average(y, axis=0, weights=weights)
-            varies = np.ptp(y, axis=0) > 0 if self.options.fit_intercept else y.any(axis=0)
-            if not varies.any() or self.examples.points[-1] == 0:
-                return []
-            scaled = centred[:, varies] / np.abs(centred[:, varies]).max(axis=0)
-            return [Problem(np.arange(len(y)), scaled, weights)]
-        present = np.unique(y)
-        pairs = [(present[0], present[-1])] if len(present) == 2 else []
-        if len(present) > 2:
-            pairs = confused_pairs(y, self.start.kernel, self._start_rows, T["pairs"], self.rng)
-        return [pair_problem(y, weights, pair) for pair in pairs]
-
-    def _learn(self) -> tuple[str | None, Learned]:
-        options, start = self.options, self.start
-        criterion = options.criterion
-        if criterion in (None, "alignment", "margin"):
-            plain = options.classify or self.replicated
-            smooth = (
-                "evidence"
-                if (plain and options.loss != "squared") or self.replicated
-                else T["crit"]
+    with stage("Choosing C"):
+        if options.classify:
+            automatic = options.kernel is None and options.criterion is None
+            choice = choose_for_classes(
+                member, start.plain() if automatic else None, sampler, options
             )
         else:
-            smooth = criterion
-        settled = (
-            self.fixed and options.C and (options.classify or options.loss in (None, "squared"))
-        )
-        if settled or not self._problems:
-            return criterion if criterion == "margin" else None, start
-        size, most = (T["cblock"], T["cmost"]) if options.classify else (T["block"], T["most"])
-        blocks = random_blocks(self._problems, size, most, self.rng, classes=options.classify)
-        if not options.classify and len(self.examples) >= 7000:
-            blocks = with_neighbour_blocks(
-                blocks, self._problems[0], start.kernel, self._start_rows
-            )
-        logistic = options.classify and smooth == "evidence"
-        objective = Objective(smooth, logistic, blocks, self.examples.groups, options.fit_intercept)
-        if criterion == "alignment" and not self.fixed:
-            start = start.reweighted(learn_by_alignment(start.family, start.rows, blocks))
-        if self.fixed or criterion in ("alignment", "margin"):
-            return criterion or smooth, learn_scale(start, self._rows_of(start), objective)
-        return smooth, learn_weights(start, self.refinement, objective)
+            choice = choose_for_targets(member, sampler, options)
+    return _in_users_units(choice, criterion, sampler.unit, options)
 
-    def _rows_of(self, member: Learned) -> Rows:
-        return self._start_rows if member is self.start else self._prepare(member.kernel)
 
-    def _losses(self) -> list[str]:
-        names = open_losses(self.options)
-        if len(names) == 1 or not self.options.classify:
-            return names[:1]
-        largest = np.sort(np.bincount(self.examples.y))[-2:].sum()
-        # A given C, like the margin programme, means what it means for an SVM.
-        svm = self.options.C or self.options.criterion == "margin" or largest > _MOST_LOGISTIC_ROWS
-        names = [name for name in names if name != "squared"]
-        return ["hinge"] if svm and "hinge" in names else names
+def _smooth_criterion(schema: Schema, sampler: Sampler, options: Options) -> str:
+    """Either "loo" or "evidence". It also finds the scale for the criteria that have none."""
+    if options.criterion in ("loo", "evidence"):
+        return options.criterion
+    # On small sets of bits Laplace's evidence is the steadier. Elsewhere it starves the kernels
+    # that relate close rows.
+    few_bits = (
+        len(schema.columns("bit")) == schema.width and len(sampler.examples) < _MOST_LAPLACE_ROWS
+    )
+    return "evidence" if sampler.replicated or (options.classify and few_bits) else "loo"
 
-    def _choose_loss(self, kernel: Kernel, rows: Rows, implied: float) -> tuple[Loss, float, float]:
-        """The loss, its C for weights in our unit, and the slope."""
-        names, options = self._losses(), self.options
-        if not options.classify:
-            return self._choose_for_regression(names[0], kernel, rows, implied)
-        if not self._problems or (self.replicated and names[0] == "logistic"):
-            return make_loss(names[0]), implied, EXPECTED_SLOPES[names[0]]
-        validation = self._validation(kernel, rows, self._problems)
-        trials = []
-        for name in names:
-            factors = np.array(T["lc"] if name == "logistic" else T["hc"])
-            costs = [options.C * self.unit] if options.C else implied * factors
-            trials.append(validation.search(make_loss(name), list(costs)))
-        best = trials[-1] if validation.clearly_better(trials[-1], trials[0]) else trials[0]
-        return best.loss, best.C, best.slope
 
-    def _choose_for_regression(
-        self, name: str, kernel: Kernel, rows: Rows, implied: float
-    ) -> tuple[Loss, float, float]:
-        options, y = self.options, self.examples.y
-        spread = float(np.sqrt(np.mean(np.var(y, axis=0)))) or 1.0
-        epsilon = (
-            spread * (0.5 if name == "huber" else 0.1)
-            if options.epsilon is None
-            else options.epsilon
-        )
-        loss = make_loss(name, epsilon=epsilon, quantile=options.quantile)
-        if name == "squared" or options.C or not self._problems:
-            return loss, implied, 1.0
-        # A loss that grows linearly needs a C in the target's units.
-        costs = implied * (1 if name == "huber" else spread / 4) * 3.0 ** np.arange(-2, 4)
-        problems = [replace(self._problems[0], y=target) for target in y.T[:8]]
-        return loss, self._validation(kernel, rows, problems).search(loss, list(costs)).C, 1.0
-
-    def _validation(self, kernel: Kernel, rows: Rows, problems: list[Problem]) -> Validation:
-        classes = self.options.classify
-        blocks = random_blocks(problems, T["vblock"], T["vmost"], self.rng, classes=classes)
-        return Validation(
-            kernel, rows, blocks, self.examples.groups, self.options.fit_intercept, self.rng,
-            classes=classes,
-        )  # fmt: skip
+def _in_users_units(choice: Choice, criterion: str | None, unit: float, options: Options) -> Plan:
+    C = options.C or choice.C / unit
+    ridge = C if choice.loss.name == "squared" else choice.member.C / unit
+    return Plan(choice.member, criterion, choice.loss, C, ridge, choice.slope)

@@ -185,6 +185,6 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
         if record.orders is not None:
             varying = record.orders[1:] / (record.orders[1:].sum() or 1.0)
             shares = {f"order {at + 1}": varying[at] for at in np.flatnonzero(varying > 1e-6)}
-        noise, posterior = self.noise_variance_, self._fitted.posterior
-        signal = self._like_y(posterior.signal * posterior.scale)
+        noise = self.noise_variance_
+        signal = np.maximum(self._like_y(self._fitted.examples.y.var(axis=0)) - noise, 0)
         return {**{name: share * signal for name, share in shares.items()}, "noise": noise}

@@ -10,10 +10,10 @@ from eukern.encoding.schema import Schema
 from eukern.estimators.candidates import not_a_kernel
 from eukern.estimators.model import FitRecord, FittedModel
 from eukern.estimators.options import Options
-from eukern.estimators.planning import Plan, Planner
+from eukern.estimators.planning import Plan, plan_fit
 from eukern.learning.blocks import class_pairs, pair_problem
+from eukern.learning.margin import learn_by_margin
 from eukern.learning.problem import Problem
-from eukern.learning.selection import Learned
 from eukern.runtime.arrays import Array
 from eukern.runtime.memory import memory_budget
 from eukern.runtime.progress import stage
@@ -25,6 +25,8 @@ from eukern.solvers.solve import solve
 # The log odds against a class that has no weight.
 _ABSENT = 700.0
 _SIDE_BY_SIDE_ROWS = 2000
+# A C that was only validated is not worth a long solve to four digits.
+_LARGE_ROWS, _LOOSE_GAP = 6000, 1e-2
 
 
 def train(
@@ -32,7 +34,7 @@ def train(
 ) -> FittedModel:
     """Settle the open options, then solve."""
     try:
-        plan = Planner(schema, examples, options).plan()
+        plan = plan_fit(schema, examples, options)
         problems = final_problems(examples, classes, plan, options)
         if options.criterion == "margin":
             plan, solutions = _solve_by_margin(plan, problems, options)
@@ -40,7 +42,9 @@ def train(
             solutions = _solve_each(plan, problems, options)
     except np.linalg.LinAlgError:
         raise not_a_kernel(repr(options.kernel or "that was learned")) from None
-    return assemble(schema, examples, classes, plan, problems, solutions, options)
+    model = assemble(schema, examples, classes, plan, problems, solutions, options)
+    vars(model)["rows"] = plan.member.rows  # spares preparing them again
+    return model
 
 
 def _present_pairs(examples: Examples, classes: Array) -> list[tuple[int, int]]:
@@ -70,19 +74,24 @@ def _centre(examples: Examples, options: Options) -> Array:
 
 
 def solve_problem(gram: Gram, plan: Plan, problem: Problem, options: Options) -> Solution:
+    tol = options.tol
+    if tol is None and options.C is None and plan.loss.name == "hinge" and len(gram) > _LARGE_ROWS:
+        tol = _LOOSE_GAP
     return solve(
         gram, plan.loss, problem.y, problem.weights, solver=options.solver,
-        fit_intercept=options.fit_intercept, tol=options.tol, max_iter=options.max_iter,
+        fit_intercept=options.fit_intercept, tol=tol, max_iter=options.max_iter,
         seed=options.seed,
     )  # fmt: skip
 
 
 def _solve_each(plan: Plan, problems: Sequence[Problem], options: Options) -> list[Solution]:
+    kernel, rows = plan.member.kernel, plan.member.rows
     with stage("Fitting", len(problems)) as advance:
 
         def solve_one(problem: Problem) -> Solution:
-            whole = len(problem.rows) == len(plan.rows)
-            gram = ComputedGram(plan.kernel, plan.rows if whole else plan.rows[problem.rows])
+            gram = ComputedGram(
+                kernel, rows if len(problem.rows) == len(rows) else rows[problem.rows]
+            )
             solution = solve_problem(gram, plan, problem, options)
             advance()
             return solution
@@ -96,19 +105,17 @@ def _solve_each(plan: Plan, problems: Sequence[Problem], options: Options) -> li
 def _solve_by_margin(
     plan: Plan, problems: Sequence[Problem], options: Options
 ) -> tuple[Plan, list[Solution]]:
-    from eukern.learning.margin import learn_by_margin
-
     if not problems:
         return plan, []
-    family, rows = plan.learned.family, plan.learned.rows
+    family, rows = plan.member.family, plan.member.family_rows
     result = learn_by_margin(
         family.on(rows), family.simplices(), problems, plan.loss, norm=options.weight_norm,
         fit_intercept=options.fit_intercept, tol=1e-3 if options.tol is None else options.tol,
         max_iter=options.max_iter,
     )  # fmt: skip
-    learned = Learned(family, rows, result.weights, plan.learned.C, tuple(result.history))
+    member = replace(plan.member, weights=result.weights, history=tuple(result.history))
     solutions = [replace(s, gap=result.gap, iterations=result.iterations) for s in result.solutions]
-    return replace(plan, learned=learned, kernel=learned.kernel, rows=None), solutions
+    return replace(plan, member=member), solutions
 
 
 def assemble(
@@ -133,16 +140,13 @@ def assemble(
             coef[problem.rows, np.where(problem.y > 0, a, b - 1)] = solution.coef
             intercepts[a, b] = solution.intercept
         intercept = np.array(list(intercepts.values()), dtype=float)
-    record = _record(plan, solutions, options)
-    model = FittedModel(schema, examples, plan.kernel, coef, intercept, record, classes, plan.slope)
-    if plan.rows is not None:
-        vars(model)["rows"] = plan.rows  # spares preparing them again
-    return model
+    kernel, record = plan.member.kernel, _record(plan, solutions, options)
+    return FittedModel(schema, examples, kernel, coef, intercept, record, classes, plan.slope)
 
 
 def _record(plan: Plan, solutions: Sequence[Solution], options: Options) -> FitRecord:
-    learned = plan.learned
-    orders = learned.family.order_variances(learned.weights, learned.rows)
+    member = plan.member
+    orders = member.family.order_variances(member.weights, member.family_rows)
     if orders is not None:
         orders[0] *= not options.fit_intercept  # an intercept stands in for any constant
         orders = orders / (orders.sum() or 1.0)
@@ -154,10 +158,10 @@ def _record(plan: Plan, solutions: Sequence[Solution], options: Options) -> FitR
         max(solutions, key=lambda solution: len(solution.coef)).solver if solutions else "none",
         max((float(solution.gap) for solution in solutions), default=0.0),
         max([1, *(int(solution.iterations) for solution in solutions)]),
-        learned.history,
-        learned.family.labels,
-        learned.weights,
-        learned.variance_shares(),
+        member.history,
+        member.family.labels,
+        member.weights,
+        member.variance_shares(),
         orders,
         options.fit_intercept,
     )

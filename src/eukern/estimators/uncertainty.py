@@ -45,8 +45,6 @@ class Posterior:
         self.kernel, self.rows, self.fit_intercept = kernel, rows[starts], fit_intercept
         self.noise = 1 / (C * float(np.median(examples.weights)))
         gram, noises = kernel.matrix(self.rows), 1 / (C * totals)
-        #: The mean variance of f between rows, before scaling.
-        self.signal = max(float(gram.diagonal().mean() - gram.mean()), 0.0)
         noises = np.maximum(noises, 1e-12 * gram.diagonal().max())
         groups = examples.groups[starts[:_MOST_GROUPED_ROWS]]
         grouped = 1 < len(np.unique(groups)) < len(groups)

@@ -9,6 +9,7 @@ from eukern.data.table import Table
 from eukern.kernels.base import Kernel
 from eukern.kernels.family import Evaluator, Family, Pullback
 from eukern.kernels.orders import product_orders
+from eukern.pairs.agreement import cost_by_agreement, matmul_by_agreement
 from eukern.pairs.weighted import SCALES, Columns, Metric, fill_block, fill_lower, pull_back
 from eukern.runtime.arrays import Array, Index
 from eukern.runtime.linalg import mirror_lower
@@ -35,6 +36,14 @@ class Coordinates:
 
     def __len__(self) -> int:
         return int(self.columns[0].shape[1])
+
+    @property
+    def pair_cost(self) -> float:
+        """Rough nanoseconds for each pair in a product of these rows with themselves."""
+        codes, ranks, _ = self.columns
+        direct = 2 + len(codes) / 25 + len(ranks) / 3
+        by_agreement = cost_by_agreement(len(codes), len(self), len(self))
+        return direct if len(ranks) else min(direct, by_agreement)
 
     def __getitem__(self, rows: Index) -> "Coordinates":
         codes, ranks, scores = (np.array(part[:, rows], order="C") for part in self.columns)
@@ -78,6 +87,13 @@ class ColumnwiseKernel(Kernel):
         fill_block(a.columns, b.columns, *self._arguments, out)
         return out
 
+    def matmul(self, a: Coordinates, b: Coordinates, coef: Array) -> Array:
+        if len(self.slope) or cost_by_agreement(len(self.mismatch), len(a), len(b)) > 2:
+            return super().matmul(a, b, coef)
+        units, unit, _, _ = self._arguments[0]
+        decays = np.exp(-np.outer(4.0 ** np.arange(SCALES), unit * units))
+        return matmul_by_agreement(a.columns[0], b.columns[0], decays, self.amplitudes[0], coef)
+
     def diagonal(self, rows: Coordinates) -> Array:
         decays = self.amplitudes[: 2 if len(self.slope) else 1].sum()
         return decays + self.trend * np.square(rows.columns[2]).sum(axis=0)
@@ -112,6 +128,11 @@ class ColumnwiseFamily(Family):
     def amplitudes(self) -> Array:
         return np.arange(len(self.labels)) < self._terms
 
+    def plain_weights(self) -> Array:
+        weights = (~self.amplitudes()).astype(float)
+        weights[SCALES * bool(self._numbers) + 1] = 1.0  # the rate 1/2
+        return weights
+
     def prepare(self, table: Table) -> Coordinates:
         return Coordinates.of(table, self.categories, self._numbers)
 
@@ -124,7 +145,7 @@ class ColumnwiseFamily(Family):
         return ColumnwiseKernel(
             rate * _MISMATCH * of_categories,
             rate * of_numbers,
-            rate * _CURVE * of_numbers**POWER,
+            rate * _CURVE * of_numbers**2,
             terms[:-1].reshape(2, SCALES),
             float(terms[-1]) / max(self._numbers, 1),
         )
@@ -148,7 +169,7 @@ class ColumnwiseFamily(Family):
                 if not self.relevance:
                     return by_term
                 # Each part of the metric is a power of its column's weight.
-                by_column *= np.concatenate([member.mismatch, member.slope, POWER * member.curve])
+                by_column *= np.concatenate([member.mismatch, member.slope, 2 * member.curve])
                 by_column[self.categories : len(self.names)] += by_column[len(self.names) :]
                 return np.append(by_term, by_column[: len(self.names)] / weights[self._terms :])
 
@@ -171,6 +192,3 @@ class ColumnwiseFamily(Family):
                 shares = 1 - np.exp(-(4.0**scale) * by_column).mean(axis=1)
                 variances += amplitude * product_orders(shares, len(variances) - 1)
         return variances
-
-
-POWER = 2

@@ -51,6 +51,9 @@ class EncodedFamily(Family):
     def amplitudes(self) -> Array:
         return self.family.amplitudes()
 
+    def plain_weights(self) -> Array | None:
+        return self.family.plain_weights()
+
     def prepare(self, table: Table) -> Rows:
         return self.family.prepare(self.encoder.encode(table))
 

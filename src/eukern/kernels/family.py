@@ -48,6 +48,10 @@ class Family(Value, ABC):
         """Which weights multiply a kernel. Any others shape those kernels, and start at 1."""
         return np.ones(len(self.labels), dtype=bool)
 
+    def plain_weights(self) -> Array | None:
+        """A smooth member with nothing learned and a diagonal of about 1, if there is one."""
+        return None
+
     def simplices(self) -> Array:
         """For each weight, the number of the simplex on which the margin programme keeps it."""
         return np.zeros(len(self.labels), dtype=np.intp)

@@ -23,11 +23,14 @@ from eukern.runtime.arrays import Array
 
 # Beyond this many pair codes, a table over them is no smaller than a block's Gram matrix.
 _MOST_CODES = 250_000
+_DENSEST_SETS = 1 / 3
 
 
 def automatic_families(table: Table, schema: Schema) -> list[Family]:
     """A family that treats columns alike and then, if there is one, a family that weighs them."""
     sets, numbers = schema.set_columns(), schema.columns("number")
+    if _is_one_hot(table, schema):
+        sets = schema.columns("bit")
     single = [schema.columns("category", "ordered", "date")]
     parts = []
     if len(sets):
@@ -59,10 +62,19 @@ def automatic_families(table: Table, schema: Schema) -> list[Family]:
     return [_summed([*parts, EncodedFamily(coordinates, choice, "table")]) for choice in choices]
 
 
+def _is_one_hot(table: Table, schema: Schema) -> bool:
+    """Whether the rows are bits on one layer, where the Johnson vertices give every kernel."""
+    if len(schema.columns("bit")) < schema.width or schema.width >= WIDE:
+        return False
+    return bool(np.ptp(table.numbers.sum(axis=1)) == 0)
+
+
 def _set_family(table: Table, encoder: SetEncoder, name: str) -> EncodedFamily:
     bits = encoder.encode(table)
-    few_codes = code_count(JohnsonFamily().prepare(bits)) <= _MOST_CODES
-    family = JohnsonFamily() if few_codes else HammingFamily()
+    rows = JohnsonFamily().prepare(bits)
+    # Where ones are about as common as zeros, as in markers, sharing a one means no more.
+    sets = len(rows.layers) == 1 or rows.weights.mean() < _DENSEST_SETS * rows.width
+    family = JohnsonFamily() if sets and code_count(rows) <= _MOST_CODES else HammingFamily()
     return EncodedFamily(encoder, family.fitted_to(bits), name)
 
 

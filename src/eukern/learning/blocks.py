@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from eukern.kernels.base import Kernel, Rows
 from eukern.learning.problem import Problem
 from eukern.runtime.arrays import Array
 
-# From this many rows, random blocks are too sparse to show how close rows relate.
-_NEIGHBOUR_ROWS = 7000
 _PROBED_ROWS = 600
 
 
@@ -26,38 +23,29 @@ def pair_problem(labels: Array, weights: Array, pair: tuple[int, int]) -> Proble
 
 
 def random_blocks(
-    problems: Sequence[Problem], size: int, most: int, rng: np.random.Generator, *, classes: bool
+    problem: Problem, size: int, most: int, rng: np.random.Generator, classes: bool
 ) -> list[Problem]:
-    """Disjoint blocks of up to `size` rows of each problem, about `most` in all.
+    """At most `most` disjoint blocks of about `size` rows or fewer.
 
-    With `classes`, each block has both labels, in the proportions of its problem.
+    With `classes`, each block has both labels, in the problem's proportions.
     """
-    blocks = []
-    for problem in problems:
-        total = len(problem.rows)
-        strata = (
-            [np.flatnonzero(problem.y == y) for y in (-1, 1)] if classes else [np.arange(total)]
-        )
-        count = math.ceil(total / size)
-        shuffled = [rng.permutation(stratum) for stratum in strata]
-        for number in range(min(count, max(most // len(problems), 1), *map(len, strata))):
-            chosen = np.concatenate([stratum[number::count] for stratum in shuffled])
-            blocks.append(problem.subset(np.sort(chosen)))
-    return blocks
+    total = len(problem.rows)
+    strata = [np.flatnonzero(problem.y == y) for y in (-1, 1)] if classes else [np.arange(total)]
+    shuffled, count = [rng.permutation(stratum) for stratum in strata], math.ceil(total / size)
+    return [
+        problem.subset(np.sort(np.concatenate([stratum[number::count] for stratum in shuffled])))
+        for number in range(min(count, most, *map(len, strata)))
+    ]
 
 
-def with_neighbour_blocks(
-    blocks: list[Problem], problem: Problem, kernel: Kernel, rows: Rows
-) -> list[Problem]:
-    """On large data, replace every other block by the rows nearest to its first row."""
-    if len(problem.rows) < _NEIGHBOUR_ROWS:
-        return blocks
-    norms, mixed = kernel.diagonal(rows), list(blocks)
-    for number, block in list(enumerate(blocks))[1::2]:
-        distances = norms - 2 * kernel.matrix(rows, rows[block.rows[:1]])[:, 0]
-        nearest = np.argsort(distances, kind="stable")[: len(block.rows)]
-        mixed[number] = problem.subset(np.sort(nearest))
-    return mixed
+def neighbour_block(
+    problem: Problem, like: Problem, kernel: Kernel, rows: Rows, rng: np.random.Generator
+) -> Problem:
+    """As many rows as the block `like` has, those nearest to one of its rows."""
+    centre = rows[rng.choice(like.rows, 1)]
+    distances = kernel.diagonal(rows) - 2 * kernel.matmul(rows, centre, np.ones(1))
+    nearest = np.argsort(distances[problem.rows], kind="stable")[: len(like.rows)]
+    return problem.subset(np.sort(nearest))
 
 
 def confused_pairs(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 
 from eukern.kernels.base import Rows
 from eukern.kernels.family import Evaluator, Family
@@ -17,34 +17,79 @@ from eukern.runtime.threads import parallel_map
 # From K, which it may overwrite, and the noise to a value and W = d value / d (K + noise).
 Criterion: TypeAlias = Callable[[Array, float], tuple[float, Array]]
 
-# Each times the sum of squared deviations of the log weights from their mean.
-AMPLITUDE_PENALTY = 0.15
-RELEVANCE_PENALTY = 0.5
+# The usual prior variance of log odds. On separable labels Laplace's evidence would leave it far
+# behind, for an almost linear kernel that predicts worse.
+ODDS_VARIANCE = 30.0
+# Each multiplies a sum of squared deviations of log weights.
+_AMPLITUDE_PENALTY = 0.15
+_RELEVANCE_PENALTY = 2.0
 # Of the mean diagonal. It keeps noise-free targets factorable.
-NOISE_FLOOR = 1e-6
+_NOISE_FLOOR = 1e-6
 # No log weight goes further from 0, so that a wild trial step overflows nothing.
 _REACH = 20.0
-LEVEL = 30.0
-LEVEL_PENALTY = 0.0
-MEAN_PENALTY = 0.0
-MOST = 15
-GAIN = 2e-4
+_MOST_STEPS = 15
+# Learning ends when two steps gain less than this for each row.
+_LEAST_GAIN = 4e-4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Descent:
-    """Where a descent ended, with the penalised criterion after each step."""
+    """A point of a descent, with the penalised criterion after each step that led to it."""
 
     weights: Array
     noise: float
-    history: tuple[float, ...]
+    history: tuple[float, ...] = ()
 
 
-def mean_diagonals(family: Family, rows: Rows) -> Array:
-    """For each amplitude, the mean of its kernel's diagonal on the rows. Other weights get 1."""
-    _, pullback = family.on(rows)(np.ones(len(family.labels)))
-    means = pullback(np.eye(len(rows)) / len(rows))
-    return np.where(family.amplitudes() & (means > 0), means, 1.0)
+class PenalisedCriterion:
+    """The criterion and its gradient in the log of each weight's diagonal, and of the noise."""
+
+    def __init__(
+        self, family: Family, rows: Rows, blocks: Sequence[Problem],
+        criteria: Sequence[Criterion], diagonals: Array, *, noisy: bool,
+    ) -> None:  # fmt: skip
+        evaluators = parallel_map(lambda block: family.on(rows[block.rows]), blocks)
+        self.jobs = list(zip(blocks, evaluators, criteria, strict=True))
+        self.is_amplitude, self.diagonals, self.noisy = family.amplitudes(), diagonals, noisy
+        self.values: list[float] = []
+
+    def point(self, logs: Array) -> tuple[Array, float]:
+        """The weights and the noise."""
+        shares = np.exp(np.clip(logs, -_REACH, _REACH))
+        noise = shares[-1] + _NOISE_FLOOR * shares[:-1][self.is_amplitude].sum()
+        return shares[:-1] / self.diagonals, float(noise) * self.noisy
+
+    def __call__(self, trial: Array) -> tuple[float, Array]:
+        logs = np.clip(trial, -_REACH, _REACH)
+        weights, noise = self.point(logs)
+
+        def of_block(job: tuple[Problem, Evaluator, Criterion]) -> Array:
+            block, evaluate, criterion = job
+            gram, pullback = evaluate(weights)
+            value, derivative = criterion(gram, noise)
+            by_noise = self.noisy * derivative.diagonal() @ (1 / block.weights)
+            return np.concatenate([pullback(derivative), [by_noise, value]])
+
+        total = np.sum(parallel_map(of_block, self.jobs), axis=0)
+        by_weight, by_noise = total[:-2], total[-2]
+        by_weight += _NOISE_FLOOR * by_noise * self.diagonals * self.is_amplitude
+        penalty, by_log = self._penalty(logs[:-1])
+        gradient = np.append(by_weight * weights + by_log, by_noise * np.exp(logs[-1]))
+        self.values.append(float(total[-1] + penalty))
+        return self.values[-1], gradient * (logs == trial)
+
+    def _penalty(self, logs: Array) -> tuple[float, Array]:
+        """Amplitudes are drawn towards each other, and the weights that shape them towards 1."""
+        amplitudes = logs[self.is_amplitude]
+        strengths = np.where(self.is_amplitude, _AMPLITUDE_PENALTY, _RELEVANCE_PENALTY)
+        deviations = logs - self.is_amplitude * amplitudes.mean()
+        value, gradient = strengths @ deviations**2, 2 * strengths * deviations
+        if not self.noisy:
+            shares = np.exp(amplitudes)
+            excess = np.log(shares.sum() / ODDS_VARIANCE)
+            value += len(self.jobs) * excess**2
+            gradient[self.is_amplitude] += 2 * len(self.jobs) * excess * shares / shares.sum()
+        return value, gradient
 
 
 def descend(
@@ -56,66 +101,20 @@ def descend(
     start: Descent,
 ) -> Descent:
     """Minimise the blocks' criteria. A `start` with no noise is for criteria that have none."""
-    evaluators = parallel_map(lambda block: family.on(rows[block.rows]), blocks)
-    is_amplitude, size = family.amplitudes(), sum(len(block.rows) for block in blocks)
-    parts = ((is_amplitude, AMPLITUDE_PENALTY), (~is_amplitude, RELEVANCE_PENALTY))
-
-    def unpack(logs: Array) -> tuple[Array, float]:
-        shares = np.exp(logs[:-1])
-        floor = NOISE_FLOOR * shares[is_amplitude].sum()
-        return shares / diagonals, float(np.exp(logs[-1]) + floor) if start.noise else 0.0
-
-    def objective(trial: Array) -> tuple[float, Array]:
-        logs = np.clip(trial, -_REACH, _REACH)
-        weights, noise = unpack(logs)
-
-        def of_block(job: tuple[Problem, Evaluator, Criterion]) -> Array:
-            block, evaluate, criterion = job
-            gram, pullback = evaluate(weights)
-            value, derivative = criterion(gram, noise)
-            by_noise = derivative.diagonal() @ (1 / block.weights) if noise else 0.0
-            return np.concatenate([pullback(derivative), [by_noise, value]])
-
-        total = np.sum(parallel_map(of_block, zip(blocks, evaluators, criteria, strict=True)), 0)
-        by_weight, by_noise, value = total[:-2], total[-2], total[-1]
-        by_weight += NOISE_FLOOR * by_noise * diagonals * is_amplitude
-        gradient = np.append(by_weight * weights, by_noise * np.exp(logs[-1]))
-        for part, penalty in parts:
-            if part.any():
-                deviations = logs[:-1][part] - logs[:-1][part].mean()
-                value += penalty * deviations @ deviations
-                gradient[:-1][part] += 2 * penalty * deviations
-        if not start.noise:
-            total = np.exp(logs[:-1][is_amplitude])
-            excess = np.log(total.sum() / LEVEL)
-            value += LEVEL_PENALTY * len(blocks) * excess**2
-            gradient[:-1][is_amplitude] += (
-                2 * LEVEL_PENALTY * len(blocks) * excess * total / total.sum()
-            )
-        if not is_amplitude.all():
-            mean = logs[:-1][~is_amplitude].mean()
-            value += MEAN_PENALTY * mean**2 * (~is_amplitude).sum()
-            gradient[:-1][~is_amplitude] += 2 * MEAN_PENALTY * mean
-        if not history:
-            history.append(float(value))
-        return value, gradient * (logs == trial)
-
-    history: list[float] = []
+    objective = PenalisedCriterion(family, rows, blocks, criteria, diagonals, noisy=start.noise > 0)
+    least_gain = _LEAST_GAIN * sum(len(block.rows) for block in blocks)
     logs = np.log(np.append(start.weights * diagonals, start.noise or 1.0))
-    with stage("Learning the kernel", MOST) as advance:
+    steps: list[float] = []
+    with stage("Learning the kernel", _MOST_STEPS) as advance:
 
-        def after_step(intermediate_result: object) -> None:
+        def after_step(intermediate_result: OptimizeResult) -> None:
             advance()
-            history.append(float(intermediate_result.fun))  # type: ignore[attr-defined]
-            if len(history) > 3 and history[-3] - history[-1] < 2 * GAIN * size:
+            steps.append(float(intermediate_result.fun))
+            if len(steps) > 2 and steps[-3] - steps[-1] < least_gain:
                 raise StopIteration
 
+        limits = {"maxiter": _MOST_STEPS, "maxfun": 2 * _MOST_STEPS, "maxls": 6}
         best = minimize(
-            objective,
-            logs,
-            jac=True,
-            method="L-BFGS-B",
-            callback=after_step,
-            options={"maxiter": MOST, "maxfun": 2 * MOST, "maxls": 6},
+            objective, logs, jac=True, method="L-BFGS-B", callback=after_step, options=limits
         )
-    return Descent(*unpack(np.clip(best.x, -_REACH, _REACH)), tuple(history))
+    return Descent(*objective.point(best.x), (objective.values[0], *steps))

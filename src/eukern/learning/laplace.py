@@ -44,12 +44,10 @@ class Laplace:
         _, coef, roots, factor = self._find_mode(gram)
         holdout, inverse = Holdout(groups), cholesky_invert(factor)
         # This is (D^-1 - I) (coef / roots) / roots, with no difference of near equals.
-        spread = (inverse * roots) @ gram
         moves = np.empty(len(coef))
         for rows in holdout.batches:
-            moves[rows] = (spread[rows[:, :, None], rows[:, None, :]] @ coef[rows][..., None])[
-                ..., 0
-            ]
+            own_effect = roots * np.einsum("gsm,gs->gm", gram[rows], coef[rows])
+            moves[rows] = np.einsum("gsm,gm->gs", inverse[rows], own_effect)
         return (
             self.mode - holdout.apply(holdout.inverse_blocks(inverse), moves[:, None])[:, 0] / roots
         )

@@ -23,6 +23,8 @@ Columns: TypeAlias = tuple[Array, Array, Array]  # codes, ranks, scores
 Metric: TypeAlias = tuple[Array, float, Array, Array]
 
 _TILE = 512
+# Columns in one pass, which spares most loads and stores of the sums.
+_AT_ONCE = 4
 # Smaller terms are lost in any sum, and their powers would be slow subnormal numbers.
 _NEGLIGIBLE = 1e-30
 
@@ -59,19 +61,46 @@ def _add_terms(distances: Array, amplitudes: Array, out: Array) -> None:
 
 @compiled_sums
 def _mismatches(a: Array, i: int, b: Array, start: int, weights: Array, out: Array) -> None:
-    stop = start + len(out)
     out[:] = 0
-    last = len(weights) - 1
-    for c in range(0, len(weights), 4):  # four columns a pass spare most loads and stores
-        d, e, f = min(c + 1, last), min(c + 2, last), min(c + 3, last)
-        wc, wd = weights[c], np.int32(weights[d] * (c + 1 <= last))
-        we, wf = np.int32(weights[e] * (c + 2 <= last)), np.int32(weights[f] * (c + 3 <= last))
-        ac, ad, ae, af = a[c, i], a[d, i], a[e, i], a[f, i]
-        bc, bd, be, bf = b[c, start:stop], b[d, start:stop], b[e, start:stop], b[f, start:stop]
-        for j in range(len(out)):
-            out[j] += (
-                wc * (bc[j] != ac) + wd * (bd[j] != ad) + we * (be[j] != ae) + wf * (bf[j] != af)
+    first, size, whole = np.uint64(start), np.uint64(len(out)), len(weights) // _AT_ONCE * _AT_ONCE
+    for c in range(0, whole, _AT_ONCE):
+        for j in range(size):
+            total = out[j]
+            for k in range(_AT_ONCE):
+                column = np.uint64(c + k)
+                total += weights[column] * (b[column, first + j] != a[column, i])
+            out[j] = total
+    for c in range(whole, len(weights)):
+        for j in range(size):
+            out[j] += weights[c] * (b[c, first + j] != a[c, i])
+
+
+@compiled_sums
+def _differences(
+    a: Columns, i: int, b: Columns, start: int, metric: Metric, rough: Array, smooth: Array,
+    products: Array,
+) -> None:  # fmt: skip
+    """Add the numbers' part to both distances, and the scores' inner product to `products`."""
+    slope, curve, ranks, scores = metric[2], metric[3], b[1], b[2]
+    first, size, last = np.uint64(start), np.uint64(len(products)), len(slope) - 1
+    for c in range(0, len(slope), 2):
+        # An odd last column is paired with itself, at no weight.
+        d, real = min(c + 1, last), c < last
+        rank_c, rank_d, slope_c, slope_d = a[1][c, i], a[1][d, i], slope[c], real * slope[d]
+        for j in range(size):
+            rough[j] += slope_c * abs(ranks[c, first + j] - rank_c) + slope_d * abs(
+                ranks[d, first + j] - rank_d
             )
+        score_c, score_d, curve_c, curve_d = (
+            a[2][c, i],
+            real * a[2][d, i],
+            curve[c],
+            real * curve[d],
+        )
+        for j in range(size):
+            other_c, other_d = scores[c, first + j], scores[d, first + j]
+            smooth[j] += curve_c * (other_c - score_c) ** 2 + curve_d * (other_d - score_d) ** 2
+            products[j] += score_c * other_c + score_d * other_d
 
 
 @compiled_sums
@@ -80,7 +109,7 @@ def _row(
     units: Array, rough: Array, smooth: Array, out: Array,
 ) -> None:  # fmt: skip
     """The kernel of row i of `a` and the rows of `b` from `start`, into `out`."""
-    mismatch, unit, slope, curve = metric
+    mismatch, unit, slope, _ = metric
     size = len(out)
     _mismatches(a[0], i, b[0], start, mismatch, units[:size])
     for j in range(size):
@@ -89,14 +118,9 @@ def _row(
     if len(slope):
         for j in range(size):
             smooth[j] = rough[j]
-        for c in range(len(slope)):
-            rank, ranks, weight = a[1][c, i], b[1][c, start : start + size], slope[c]
-            for j in range(size):
-                rough[j] += weight * abs(ranks[j] - rank)
-            score, scores, weight = a[2][c, i], b[2][c, start : start + size], curve[c]
-            for j in range(size):
-                smooth[j] += weight * (scores[j] - score) * (scores[j] - score)
-                out[j] += trend * score * scores[j]
+        _differences(a, i, b, start, metric, rough, smooth, out)
+        for j in range(size):
+            out[j] *= trend
         _add_terms(smooth, amplitudes[1], out)
     _add_terms(rough, amplitudes[0], out)
 
