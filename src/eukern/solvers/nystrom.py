@@ -142,8 +142,8 @@ def _minimise(
         last_descent, last_progress = descent, float(search @ descent) or math.inf
         image = gram.matmul(direction, ALL, rows)
         move = image - problem.fit_intercept * (curvature @ image) / (curvature.sum() or 1.0)
-        growth = direction @ centres.matrix @ direction
-        length = step_length(smooth, z, move, direction @ penalty, growth)
+        growth = float(direction @ centres.matrix @ direction)
+        length = step_length(smooth, z, move, float(direction @ penalty), growth)
         # Sharpen the loss once steps gain little beside what its rounding costs.
         tighten = rounding > max(30 * length * float(search @ descent), problem.tol * primal / 2)
         if isinstance(smooth.loss, _Rounded) and tighten:
