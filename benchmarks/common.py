@@ -3,7 +3,7 @@
 import platform
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
@@ -85,3 +85,11 @@ def print_row(cells: Sequence[Any]) -> None:
     """One row of a Markdown table."""
     shown = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells]
     print(f"| {' | '.join(shown)} |", flush=True)
+
+
+def run_parts(jobs: Mapping[str, Callable[[], None]], parts: Sequence[str]) -> None:
+    """Run the named parts of a benchmark, or all of them."""
+    if unknown := sorted(set(parts) - set(jobs)):
+        raise SystemExit(f"Unknown parts {unknown}. The parts are {', '.join(jobs)}.")
+    for part in parts or jobs:
+        jobs[part]()

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import SVR
 
-from benchmarks.common import morgan, print_header, print_row, read, timed
+from benchmarks.common import morgan, print_header, print_row, read, run_parts, timed
 from eukern import KernelRegressor
 from eukern.data.conversion import as_table
 from eukern.kernels import JohnsonFamily
@@ -51,10 +51,7 @@ def run(data: Path, *parts: str) -> None:
         "code": generated_code,
         "compile": compile_time,
     }
-    if unknown := set(parts) - set(every):
-        raise SystemExit(f"No part is named {', '.join(unknown)}. There are: {', '.join(every)}.")
-    for part in parts or every:
-        every[part]()
+    run_parts(every, parts)
 
 
 def predict(data: Path) -> None:

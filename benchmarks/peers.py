@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.impute import SimpleImputer
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -41,7 +44,25 @@ def one_hot(frame: pd.DataFrame) -> np.ndarray:
 def grid_searched_svm(X: np.ndarray, classify: bool) -> Any:
     """An unfitted 25-point, 5-fold search on all cores. A regression target must be scaled."""
     gammas = np.array(GAMMAS) / X.var(axis=0).sum()
-    # An SVR with the largest cost takes minutes and is not chosen, so its grid sits lower.
+    # An SVR with a cost of 1,000 takes minutes, so its grid stops at 100.
     costs = np.array(COSTS) if classify else np.array([0.1, 0.5, 3.0, 15.0, 100.0])
     grid = {"C": costs, "gamma": gammas}
     return GridSearchCV(SVC() if classify else SVR(), grid, cv=FOLDS, n_jobs=-1)
+
+
+def precomputed_search(A: np.ndarray, y: np.ndarray, classify: bool) -> dict[str, float]:
+    """What `grid_searched_svm` would choose, found sooner by sharing each kernel matrix."""
+    search, squared = grid_searched_svm(A, classify), euclidean_distances(A, squared=True)
+    scores = []
+    with parallel_config(backend="threading"):
+        for gamma in search.param_grid["gamma"]:
+            model, costs = (
+                clone(search.estimator).set_params(kernel="precomputed"),
+                search.param_grid["C"],
+            )
+            costs_search = GridSearchCV(model, {"C": costs}, cv=FOLDS, n_jobs=-1, refit=False)
+            scores.append(
+                costs_search.fit(np.exp(-gamma * squared), y).cv_results_["mean_test_score"]
+            )
+    best = np.unravel_index(np.argmax(np.transpose(scores)), (len(costs), len(scores)))
+    return {"C": costs[best[0]], "gamma": search.param_grid["gamma"][best[1]]}

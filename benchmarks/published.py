@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, r2_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.svm import SVC
 
-from benchmarks.common import morgan, print_header, print_row, read, timed
+from benchmarks.common import morgan, print_header, print_row, read, run_parts, timed
 from benchmarks.peers import one_hot, split
 from eukern import EmbeddedRegressor, KernelClassifier, KernelRegressor, kernels, theory
 
@@ -43,11 +43,8 @@ def run(data: Path, *parts: str) -> None:
         "categorical": categorical,
         "numeric": numeric,
     }
-    if unknown := set(parts) - set(jobs):
-        raise SystemExit(f"Unknown parts {sorted(unknown)}. The parts are {', '.join(jobs)}.")
     warnings.filterwarnings("ignore", ".*not seen in training")
-    for part in parts or jobs:
-        jobs[part](data)
+    run_parts({name: partial(job, data) for name, job in jobs.items()}, parts)
 
 
 def fingerprints(data: Path, name: str) -> Split:

@@ -52,10 +52,11 @@ class Coordinates:
 
 @dataclass(frozen=True)
 class ColumnwiseKernel(Kernel):
-    """k = sum_s amplitudes[0, s] exp(-4^s rough) + amplitudes[1, s] exp(-4^s smooth) + trend <z, z'>.
+    """k = sum_s (a[0, s] exp(-4^s rough) + a[1, s] exp(-4^s smooth)) + trend <z, z'>.
 
-    Both distances add `mismatch` for each unequal category. For each number, `rough` adds
-    slope |rank - rank'| and `smooth` adds curve (z - z')^2, where z is its standard score.
+    Here a is `amplitudes`. Both distances add `mismatch` for each unequal category. For each
+    number, `rough` adds slope |rank - rank'| and `smooth` adds curve (z - z')^2, where z is its
+    standard score.
     """
 
     mismatch: Array

@@ -10,7 +10,7 @@ and the kernel is sum_s amplitudes[0, s] exp(-4^s rough) + amplitudes[1, s] exp(
 plus trend <score, score'>.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -142,7 +142,8 @@ def fill_lower(
     rows: Columns, metric: Metric, amplitudes: Array, trend: float, decays: Array, out: Array
 ) -> None:
     """The lower triangle of the Gram matrix, and those of exp(-rough) and exp(-smooth)."""
-    units, start = np.empty(len(out), np.int32), np.int64(0)
+    units = np.empty(len(out), np.int32)
+    start: Any = np.int64(0)  # a literal 0 would compile the callees a second time
     for i in range(len(out)):
         rough, smooth, part = decays[0, i], decays[-1, i], out[i, : i + 1]
         _row(rows, i, rows, start, metric, amplitudes, trend, units, rough, smooth, part)
