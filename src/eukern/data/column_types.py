@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from eukern.data.cells import read_date, read_number
-from eukern.data.table import Table
+from eukern.data.cells import marks_missing, read_date, read_number
+from eukern.data.table import Table, some
 from eukern.runtime.arrays import Array
 
 KINDS = (
@@ -69,23 +69,42 @@ def _kinds_of_numbers(table: Table, columns: Array) -> Array:
     bits = whole & (high <= 1)
     kinds = np.where(bits, KINDS.index("bit"), KINDS.index("number"))
     if len(columns) < WIDE:
-        for position in columns[whole & (high - low < 2 * len(table))]:
+        for position in columns[whole & (high < low + 2 * len(table))]:
             distinct = len(np.unique(table.column(position)))
             if _MANY_LEVELS < distinct == len(table) and table.width > 1:
                 _warn_of_identifier(table, position)
+        # A column with no value says nothing of what it may hold later.
+        for at in np.flatnonzero(bits & (high == 0) & ranges.missing[columns]):
+            if np.isnan(table.column(columns[at])).all():
+                kinds[at] = KINDS.index("ignore")
         return kinds
     markers = (low >= 0) & (high <= 2)
-    sample: Any = table.numbers[:256][:, columns[whole]]
-    mostly_zero = (sample != 0).sum() < 0.25 * np.prod(sample.shape)
-    if bits.sum() >= WIDE and (whole & ~bits).sum() < 0.05 * np.sum(high[bits] > 0):
+    occupied = whole & (high > 0)
+    # Such as TF-IDF, where a column holds only whole numbers because it is nearly empty.
+    sparse_reals = (~whole).sum() > occupied.sum() and _mostly_zero(table, columns[~whole])
+    # Genotypes have missing calls too, but never exceed 2.
+    countable = not ranges.missing[columns[whole]].any() or _many(whole & (high > 2), occupied)
+    dosages = (markers & (high > 1.5)).sum() >= max(WIDE, len(columns)) / 2
+    if sparse_reals and not dosages:
+        kinds[:] = KINDS.index("number")
+    elif bits.sum() >= WIDE and not _many(whole & ~bits, bits & occupied):
         kinds[bits] = KINDS.index("dosage" if ranges.missing[columns[bits]].any() else "bit")
-    elif whole.sum() >= WIDE and mostly_zero and not ranges.missing[columns[whole]].any():
+    elif whole.sum() >= WIDE and countable and _mostly_zero(table, columns[whole]):
         kinds[whole] = KINDS.index("count")
-    elif (markers & (high > 1.5)).sum() >= max(WIDE, len(columns)) / 2:
+    elif dosages:
         kinds[markers] = KINDS.index("dosage")
     elif (~bits).sum() >= WIDE / 2:
         kinds[bits] = KINDS.index("number")
     return kinds
+
+
+def _many(columns: Array, others: Array) -> bool:
+    return bool(columns.sum() >= 0.05 * others.sum())
+
+
+def _mostly_zero(table: Table, columns: Array) -> bool:
+    sample: Any = table.numbers[:256][:, columns]
+    return bool((sample != 0).sum() < 0.25 * np.prod(sample.shape))
 
 
 def _kind_of_text(table: Table, position: int) -> str:
@@ -95,12 +114,19 @@ def _kind_of_text(table: Table, position: int) -> str:
     levels = set(table.texts[position].tolist()) - {None, ""}
     if any(isinstance(level, tuple) for level in levels):
         return "text"
-    if _all_read(levels, read_date):
+    # Among a few levels, "NA" may be one of them.
+    many = len(levels) > _MANY_LEVELS
+    values = {level for level in levels if not (many and marks_missing(level))}
+    if _all_read(values, read_date):
         return "date"
+    decimals = {value for value in values if re.fullmatch(r"\s*-?\d+\.\d+\s*", value)}
+    if _all_read(values, read_number) and not any(re.match(r"0\d", value) for value in values):
+        if decimals or table.width > 1:  # alone, strings of digits are sequences
+            return "number"
+    elif many and len(decimals) > 0.8 * len(values):
+        _warn_of_stray_text(table, position, values - decimals)
     if table.width == 1:
         return "text"
-    if _all_read(levels, read_number) and not any(re.match(r"0\d", level) for level in levels):
-        return "number"
     if len(levels) <= max(_MANY_LEVELS, len(table) // 2):
         return "category"
     lengths = np.array([len(level) for level in levels])
@@ -119,6 +145,15 @@ def _all_read(levels: set[str], read: Callable[[str], float]) -> bool:
     except ValueError:
         return False
     return bool(levels)
+
+
+def _warn_of_stray_text(table: Table, position: int, values: set[str]) -> None:
+    if stray := sorted(value for value in values if not _all_read({value}, read_number)):
+        warnings.warn(
+            f"The {table.label(position)} is not read as numbers, because it also holds "
+            f"{some(stray, 3)}. Replace those cells, or declare its type.",
+            stacklevel=2,
+        )
 
 
 def _warn_of_identifier(table: Table, position: int) -> None:

@@ -25,6 +25,9 @@ def as_table(X: Any) -> Table:
         table = _from_sparse(X)
     elif nw.dependencies.is_into_dataframe(X):
         table = _from_frame(nw.from_native(_with_unique_names(X), eager_only=True))
+    elif isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        fields = [_from_values(X[name]) for name in X.dtype.names]
+        table = _from_columns(fields, len(X), X.dtype.names)
     else:
         table = _from_array(_as_array(X))
     _refuse_infinities(table)
@@ -73,7 +76,13 @@ def _as_array(X: Any) -> Array:
     if np.ma.isMaskedArray(X):
         return np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
     if not isinstance(X, (list, tuple)):
-        return np.asarray(X)
+        values = np.asarray(X)
+        if values.ndim == 0 and values.dtype == object:
+            raise ValueError(
+                "X must be an array, a sparse matrix, a data frame in memory or a list of rows, "
+                f"not of type {type(X).__name__}."
+            )
+        return values
     if X and any(isinstance(row, (str, bytes)) for row in X):
         return objects(X)
     try:
@@ -122,6 +131,8 @@ def _from_cells(cells: Array) -> _Column:
         return np.array([np.nan if value is None else float(value) for value in values]), None
     if all(issubclass(kind, (datetime.date, np.datetime64)) for kind in kinds):
         return np.array([np.nan if value is None else seconds(value) for value in values]), "date"
+    if all(issubclass(kind, datetime.timedelta) for kind in kinds):
+        return np.array([np.nan if v is None else v.total_seconds() for v in values]), None
     if all(issubclass(kind, (list, tuple, np.ndarray)) for kind in kinds):
         return objects([None if v is None else tuple(map(as_text, v)) for v in values]), None
     return objects([None if value is None else as_text(value) for value in values]), None
@@ -134,16 +145,22 @@ def seconds(moment: datetime.date | np.datetime64) -> float:
     return float((np.datetime64(moment, "us") - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
+def _unique(names: tuple[Any, ...]) -> tuple[Any, ...]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"X has more than one column named {some(repeated)}.")
+    return names
+
+
 def _with_unique_names(frame: Any) -> Any:
     if nw.dependencies.is_pandas_like_dataframe(frame):
-        repeated = [name for name, count in Counter(frame.columns).items() if count > 1]
-        if repeated:
-            raise ValueError(f"X has more than one column named {some(repeated)}.")
+        _unique(tuple(frame.columns))
     return frame
 
 
 def _from_frame(frame: nw.DataFrame[Any]) -> Table:
-    names = tuple(frame.columns) if all(isinstance(name, str) for name in frame.columns) else None
+    # Integers are what pandas gives to columns that have no names.
+    numbered = all(isinstance(name, numbers.Integral) for name in frame.columns)
+    names = None if numbered else _unique(tuple(map(str, frame.columns)))
     native = frame.to_native()
     if nw.dependencies.is_pandas_like_dataframe(native):
         dtypes = set(native.dtypes)
@@ -162,10 +179,16 @@ def _from_series(series: nw.Series[Any]) -> _Column:
         if isinstance(dtype, nw.Enum):
             return labels, tuple(as_text(level) for level in dtype.categories)
         return labels, "category"
-    values = series.to_numpy()
+    wider_than_numpy = dtype in (nw.Int128, nw.UInt128)
+    values = (series.cast(nw.Float64) if wider_than_numpy else series).to_numpy()
+    native = values.ndim == 1 and values.dtype.kind in "biufcmM"
+    return _from_values(values if native else objects(series.to_list()))
+
+
+def _from_values(values: Array) -> _Column:
     if values.ndim == 1 and values.dtype.kind in "biufc":
         return _real(values), None
-    return _from_cells(values if values.dtype.kind in "mM" else objects(series.to_list()))
+    return _from_cells(values)
 
 
 def _from_columns(columns: Sequence[_Column], rows: int, names: tuple[str, ...] | None) -> Table:

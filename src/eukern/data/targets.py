@@ -12,11 +12,19 @@ from eukern.data.hashing import category_codes
 from eukern.data.table import objects
 from eukern.runtime.arrays import Array
 
+# Squared errors of targets up to this size, and down to its inverse, can still be summed.
+_LARGEST = 1e140
+
 
 def _one_for_each_row(values: Any, name: str, rows: int) -> Array:
     if values is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     array = values.toarray() if sparse.issparse(values) else np.asarray(values)
+    if np.ma.is_masked(values):
+        array = np.where(np.ma.getmaskarray(values), np.array(None), array)
+    elif array.dtype.kind == "U" and isinstance(values, (list, tuple)):
+        cells = np.array(values, dtype=object)  # NumPy made text of any NaN or number among them
+        array = array if all(isinstance(cell, str) for cell in cells.flat) else cells
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real.")
     if array.ndim == 0 or len(array) != rows:
@@ -28,6 +36,8 @@ def _one_for_each_row(values: Any, name: str, rows: int) -> Array:
 
 
 def _finite_numbers(array: Array, name: str, advice: str = "") -> Array:
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{name} must hold numbers, not times. Convert them to days or seconds.")
     if array.dtype == object:
         array = np.where(np.vectorize(is_missing, otypes=[bool])(array), np.nan, array)
     try:
@@ -46,6 +56,12 @@ def checked_targets(y: Any, rows: int) -> Array:
     if y.ndim > 2 or not y.size:
         raise ValueError(
             f"y must be a vector or have a column for each target, not shape {y.shape}."
+        )
+    sizes = np.abs(y).max(axis=0, keepdims=True)
+    if len(extreme := sizes[(sizes > _LARGEST) | ((sizes > 0) & (sizes < 1 / _LARGEST))]):
+        raise ValueError(
+            f"y is of the size {extreme[0]:.0e}, whose square is beyond floating point. Rescale "
+            "it, and check it for placeholders of missing values."
         )
     return y
 

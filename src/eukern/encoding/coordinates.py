@@ -10,6 +10,8 @@ from eukern.encoding.schema import Schema, as_texts
 from eukern.runtime.arrays import Array
 
 _KNOTS = 33
+# Standard scores stop here, so that a wild value at prediction overflows no variance.
+_FURTHEST_SCORE = 1e50
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,9 @@ class CoordinateEncoder:
         for scale in self.numbers:
             values = np.nan_to_num(_numbers(table, scale.column, scale.levels), nan=scale.median)
             ranks.append(np.interp(values, scale.knots, scale.ranks))
-            scores.append((values - scale.mean) / scale.spread)
+            with np.errstate(over="ignore"):
+                score = (values - scale.mean) / scale.spread
+            scores.append(score.clip(-_FURTHEST_SCORE, _FURTHEST_SCORE))
         return Table(np.array([*codes, *ranks, *scores], dtype=float).T)
 
     def unfamiliar(self, table: Table) -> Array:
@@ -113,6 +117,11 @@ class CoordinateEncoder:
         for column, known in self.categories:
             outside |= ~np.isin(category_codes(table.column(column)), known)
         for scale in self.numbers:
-            values, margin = _numbers(table, scale.column, scale.levels), np.ptp(scale.knots) / 10
-            outside |= (values < scale.knots[0] - margin) | (values > scale.knots[-1] + margin)
+            values, (low, high) = _numbers(table, scale.column, scale.levels), scale.knots[[0, -1]]
+            margin = high / 10 - low / 10
+            with np.errstate(over="ignore"):
+                outside |= (values < low - margin) | (values > high + margin)
+            if scale.levels is not None:
+                cells = as_texts(table.column(scale.column))
+                outside |= np.isnan(values) & np.array([bool(cell) for cell in cells], dtype=bool)
         return outside

@@ -1,13 +1,13 @@
 """The columns that a model was fitted on, and the matching of new input to them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from eukern.data.cells import read_cells, read_date, read_number
+from eukern.data.cells import read_bit, read_cells, read_date, read_number
 from eukern.data.column_types import KINDS, NUMERIC_KINDS, WIDE, column_ranges
 from eukern.data.conversion import as_text
 from eukern.data.table import Table, objects, some
@@ -16,6 +16,7 @@ from eukern.runtime.arrays import Array
 
 _NARROW = 64
 _GREATEST = {"bit": 1, "count": np.inf, "dosage": 2}
+_READERS = {"bit": read_bit, "date": read_date}
 _EXPECTED = {
     "bit": 'a bit; declare the column as "count" or "number" when fitting',
     "count": "a count",
@@ -113,7 +114,7 @@ class Schema:
         """Each column that is not yet in its kind's form: its values, and its unreadable rows."""
         for position, cells in table.texts.items():
             if self.kinds[position] >= 0 and (kind := KINDS[self.kinds[position]]) in NUMERIC_KINDS:
-                yield position, *read_cells(cells, read_date if kind == "date" else read_number)
+                yield position, *read_cells(cells, _READERS.get(kind, read_number))
         for position in self.columns("text", "smiles").tolist():
             if position not in table.texts:
                 yield position, as_texts(table.column(position)), np.zeros(len(table), dtype=bool)
@@ -173,7 +174,7 @@ def declared_schema(table: Table, column_types: Any) -> Schema:
         declarations = [(np.arange(table.width), column_types)]
     for positions, kind in declarations:
         if isinstance(kind, (list, tuple)) and isinstance(column_types, Mapping):
-            levels[positions[0]], kind = tuple(map(as_text, kind)), "ordered"
+            levels[positions[0]], kind = _declared_order(table, positions[0], kind), "ordered"
         elif isinstance(kind, Fingerprint) or (isinstance(kind, str) and kind == "smiles"):
             chosen = kind if isinstance(kind, Fingerprint) else Fingerprint()
             settings |= {int(position): chosen for position in positions}
@@ -191,6 +192,18 @@ def declared_schema(table: Table, column_types: Any) -> Schema:
         (at, levels[at]) for at in sorted(levels) if kinds[at] in (-1, KINDS.index("ordered"))
     ]
     return Schema(table.names, kinds, tuple(ordered), tuple(sorted(settings.items())))
+
+
+def _declared_order(table: Table, position: int, given: Sequence[Any]) -> tuple[str, ...]:
+    levels, label = tuple(map(as_text, given)), table.label(position)
+    if len(set(levels)) < len(levels):
+        raise ValueError(f"The declared levels of the {label} repeat: {some(levels)}.")
+    if absent := set(as_texts(table.column(position)).tolist()) - {None, "", *levels}:
+        raise ValueError(
+            f"The {label} holds {some(sorted(absent, key=str))}, but its declared levels are "
+            f"{some(levels)}."
+        )
+    return levels
 
 
 def _numeric_order(cells: Array, label: str) -> tuple[str, ...]:

@@ -87,6 +87,11 @@ def _thermometer(matrix: Matrix, levels: Array) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(bits), np.uint8), bits, ends[counts.indptr]), shape=shape)
 
 
+def _unit(size: Any) -> Any:
+    """A power of two near the size. Dividing by it is exact, and keeps squares within range."""
+    return np.ldexp(1.0, np.frexp(size)[1].clip(-900) - 1)
+
+
 @dataclass(frozen=True, eq=False)
 class VectorEncoder:
     """(x - centre) * gain, scaled so that the mean squared distance between rows is about 2.
@@ -102,10 +107,15 @@ class VectorEncoder:
     def fitted_to(cls, table: Table, columns: Array, *, standardise: bool) -> "VectorEncoder":
         if table.is_sparse:
             matrix = _known_numbers(table, columns).astype(float)
+            unit = _unit(np.abs(matrix.data).max(initial=0.0))
+            matrix = matrix / unit
             variance = matrix.power(2).sum() / len(table) - np.sum(matrix.mean(axis=0) ** 2)
-            return cls(columns, None, np.array([variance**-0.5 if variance > 0 else 1.0]))
+            return cls(columns, None, np.array([variance**-0.5 / unit if variance > 0 else 1.0]))
         matrix = _numbers(table, columns).astype(float)
         known = ~np.isnan(matrix)
+        sizes = np.max(np.abs(matrix), axis=0, where=known, initial=0.0)
+        unit = _unit(sizes if standardise else sizes.max())
+        matrix /= unit
         counts = np.maximum(known.sum(axis=0), 1)
         centre = np.sum(matrix, axis=0, where=known) / counts
         matrix -= centre
@@ -115,7 +125,7 @@ class VectorEncoder:
         if varies.any():
             total = variances[varies] * varies.sum() if standardise else variances.sum()
             gain[varies] = total**-0.5
-        return cls(columns, centre, gain)
+        return cls(columns, centre * unit, gain / unit)
 
     def encode(self, table: Table) -> Table:
         if self.centre is None:

@@ -68,11 +68,13 @@ def _effects(model: FittedModel, columns: list[int]) -> Array:
         )
     if sparse.issparse(matrix):
         matrix.data = np.nan_to_num(matrix.data)
+        matrix.data /= np.abs(matrix.data).max(initial=0.0) or 1.0
     else:
         known = ~np.isnan(matrix)
         means = np.sum(matrix, axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
         matrix = np.where(known, matrix - means, 0)
         if len(model.schema.columns("number")) >= WIDE:
+            matrix /= np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)  # to square it
             matrix /= np.where(matrix.any(axis=0), matrix.std(axis=0), 1)
     if model.classes is not None:
         coef -= np.outer(coef.sum(axis=1), coef.sum(axis=0)) / coef.sum()

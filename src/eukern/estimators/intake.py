@@ -46,11 +46,11 @@ def take_in(
 
 def _of_matrix(table: Table, y: Array, weights: Array, groups: Array | None) -> Examples:
     """A precomputed matrix keeps the rows and the columns of the distinct examples."""
+    matrix: Any = table.matrix("A precomputed kernel")
     if len(table) != table.width:
         raise ValueError(
-            f"A precomputed kernel matrix must be square at fit, not of shape {table.numbers.shape}."
+            f"A precomputed kernel matrix must be square at fit, not {table.numbers.shape}."
         )
-    matrix: Any = table.matrix("A precomputed kernel")
     probe = matrix[:256][:, :256].astype(float)
     if abs(probe - probe.T).max() > 1e-5 * abs(probe).max():
         raise ValueError("A precomputed kernel matrix must be symmetric at fit.")

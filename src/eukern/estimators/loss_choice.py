@@ -1,5 +1,6 @@
 """The loss and its C, for a kernel that has been learned or given."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +25,7 @@ _COSTS = {
 _LOGISTIC_FACTORS = np.array([10.0, 40.0])
 # Below this held-out error the labels are as good as separable, and the hinge loss is kept.
 _SEPARABLE = 0.01
+_UNLIKE_SCALES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +84,18 @@ def _search(
 def choose_for_targets(member: Member, sampler: Sampler, options: Options) -> Choice:
     """The squared loss has its C from the criterion. Any other is cross-validated."""
     name, y = open_losses(options)[0], sampler.examples.y
-    spread = float(np.sqrt(np.mean(np.var(y, axis=0)))) or 1.0
+    variances = np.var(y, axis=0)
+    spread = float(np.sqrt(np.mean(variances))) or 1.0
+    least = float(np.sqrt(min(variances[np.ptp(y, axis=0) > 0], default=spread**2)))
+    if name != "squared" and spread > _UNLIKE_SCALES * least:
+        warnings.warn(
+            f"The targets differ widely in scale, but under loss={name!r} they share one C and "
+            "epsilon, which cannot suit them all. Standardise them, or fit each alone.",
+            stacklevel=2,
+        )
     epsilon = options.epsilon
-    if epsilon is None:
-        epsilon = spread * (0.5 if name == "huber" else 0.1)
+    if epsilon is None:  # a tube that suits a larger target would swallow the smallest
+        epsilon = least * (0.5 if name == "huber" else 0.1)
     loss = make_loss(name, epsilon=epsilon, quantile=options.quantile)
     if name == "squared" or options.C or not sampler.problems:
         return Choice(member, loss, member.C)

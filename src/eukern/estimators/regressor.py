@@ -35,7 +35,7 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
         The factor on the losses. A learned kernel has a mean diagonal of about 1.
     epsilon : "auto" or float
         The half-width of the insensitive tube, or Huber's threshold, in the target's units.
-        "auto" is 0.1 and 0.5 standard deviations of the target.
+        "auto" is 0.1 and 0.5 standard deviations of the target, or of the least varying one.
     quantile : float
         The quantile that the pinball loss predicts.
     solver : str
@@ -140,7 +140,8 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
         columns = y.reshape(len(y), -1)
         if self.__sklearn_is_fitted__() and columns.shape[1] != len(self._fitted.intercept):
             raise ValueError(
-                f"y has {columns.shape[1]} targets, but the model has {len(self._fitted.intercept)}."
+                f"y has {columns.shape[1]} targets, but the model has "
+                f"{len(self._fitted.intercept)}."
             )
         return self._keep(replace(self._continue(table, columns, weights), flat=y.ndim == 1))
 
@@ -186,5 +187,8 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
             varying = record.orders[1:] / (record.orders[1:].sum() or 1.0)
             shares = {f"order {at + 1}": varying[at] for at in np.flatnonzero(varying > 1e-6)}
         noise = self.noise_variance_
-        signal = np.maximum(self._like_y(self._fitted.examples.y.var(axis=0)) - noise, 0)
+        y, weights = self._fitted.examples.y, self._fitted.examples.weights
+        deviations = y - np.average(y, axis=0, weights=weights)
+        variance = np.average(deviations**2, axis=0, weights=weights)
+        signal = np.maximum(self._like_y(variance) - noise, 0)
         return {**{name: share * signal for name, share in shares.items()}, "noise": noise}

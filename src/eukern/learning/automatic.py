@@ -66,7 +66,8 @@ def _is_one_hot(table: Table, schema: Schema) -> bool:
     """Whether the rows are bits on one layer, where the Johnson vertices give every kernel."""
     if len(schema.columns("bit")) < schema.width or schema.width >= WIDE:
         return False
-    return bool(np.ptp(table.numbers.sum(axis=1)) == 0)
+    ones = table.numbers.sum(axis=1)
+    return bool(0 < ones.min() == ones.max())
 
 
 def _set_family(table: Table, encoder: SetEncoder, name: str) -> EncodedFamily:
