@@ -127,7 +127,8 @@ def test_another_encoding_is_announced_and_can_be_named(read):
         (HEADER, "a.csv", "no rows"),
         (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "incomplete gzip"),
         (bytes(range(256)), "a.csv", "not text"),
-        (b"\xd0\xcf\x11\xe0" + bytes(99), "a.xls", "Save it as"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "a.xls", "is damaged"),
+        ("<html><table>", "a.xls", "a web page"),
         ("[{}]", "a.json", "does not read .json"),
     ],
 )

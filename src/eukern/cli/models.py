@@ -14,7 +14,18 @@ from eukern.runtime.memory import using_memory
 from eukern.runtime.progress import showing_progress
 from eukern.runtime.threads import using_threads
 
-_DATA_ENDINGS = {".csv", ".tsv", ".gz", ".xlsx", ".parquet", ".arff", ".smi", ".fasta"}
+_DATA_ENDINGS = {
+    ".csv",
+    ".tsv",
+    ".gz",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".arff",
+    ".smi",
+    ".fasta",
+}
 
 
 def make_model(task: str, settings: ModelOptions) -> Any:

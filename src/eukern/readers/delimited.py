@@ -44,7 +44,10 @@ def _suitability(lines: list[tuple[int, str]], mark: str, request: Request) -> t
     if header is None:
         return (-1,)
     width = len(header.names)
-    agreeing = [len(record.cells) == width for record in records if record.line > header.line]
+    widths = [len(record.cells) for record in records if record.line > header.line]
+    # R leaves the row names out of the header.
+    has_row_names = mark != "," and width > 1 and set(widths) == {width + 1}
+    agreeing = [has_row_names or found == width for found in widths]
     share = sum(agreeing) / len(agreeing) if agreeing else 1.0
     plausible = width > 1 and share >= (1 if mark == " " else 0.5)
     return header.hits, plausible, mark != " ", share
@@ -80,7 +83,12 @@ def split_records(lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[
             returned.extendleft(reversed(taken[1:]))
             yield Record(number, _split(line, delimiter), "a quote is opened and never closed")
         else:
-            yield Record(number, cells)
+            yield Record(number, list(map(_unguarded, cells)) if '="' in line else cells)
+
+
+def _unguarded(cell: str) -> str:
+    """Exports write ="007" so that Excel keeps the zeros."""
+    return match[1] if (match := re.fullmatch(r'="([0-9]+)"', cell)) else cell
 
 
 def _split(line: str, delimiter: str) -> list[str]:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
+from eukern.readers.smiles import looks_like_smiles
 from eukern.readers.source import ReadOptions, Request, Source
 from eukern.readers.text import TextFile, open_text
 
@@ -21,13 +22,16 @@ _ENDINGS = {
 }
 _MODULES = {"csv": "delimited", "tsv": "delimited"}
 _NOT_READ = {
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or has a password. Save it as plain .xlsx or CSV",
     b"%PDF": "a PDF document. Export the table as .xlsx or CSV",
+    **dict.fromkeys(
+        (b"<html", b"<HTML", b"<!DOCTYP", b"<!doctyp", b"<?xml", b"<table"),
+        "a web page or XML. Open it in a spreadsheet program, and save it as .xlsx or CSV",
+    ),
     b"BZh91AY": "packed with bzip2. Unpack it, or pack it with gzip",
     b"\xfd7zXZ": "packed with xz. Unpack it, or pack it with gzip",
     b"\x28\xb5\x2f\xfd": "packed with Zstandard. Unpack it, or pack it with gzip",
 }
-_NOT_READ_ENDINGS = (".ods", ".xlsb", ".numbers", ".sdf", ".json", ".jsonl", ".html", ".zip")
+_NOT_READ_ENDINGS = (".xlsb", ".numbers", ".sdf", ".json", ".jsonl", ".html", ".zip")
 _LIBSVM_ROW = re.compile(r"\s*(\S+\s+)?(qid:\S+\s+)?\d+:[-+.\deE]+(\s+\d+:[-+.\deE]+)*\s*(#.*\s*)?")
 
 
@@ -73,7 +77,15 @@ def _open(request: Request, resources: ExitStack) -> Source:
     if ending == ".eukern":
         raise ValueError(f"{label} is a model, where a file of data is expected.")
     # Each reader is imported on demand, since some of their libraries are slow to load.
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        from eukern.readers.xls import open_xls
+
+        return open_xls(request)
     if chosen == "xlsx" or start.startswith(b"PK\x03\x04"):
+        from eukern.readers.ods import is_ods, open_ods
+
+        if is_ods(request):
+            return open_ods(request)
         from eukern.readers.workbook import open_workbook
 
         return open_workbook(request, resources)
@@ -88,8 +100,21 @@ def _open(request: Request, resources: ExitStack) -> Source:
     text = open_text(request)
     by_name = next((name for name, endings in _ENDINGS.items() if ending in endings), None)
     name = chosen or by_name or _by_content(text)
+    if (
+        name == "csv"
+        and not chosen
+        and request.options.header_row is None
+        and _lists_molecules(text)
+    ):
+        name = "smiles"
     name = _MODULES.get(name, name)
     return getattr(import_module(f"eukern.readers.{name}"), f"open_{name}")(text)
+
+
+def _lists_molecules(file: TextFile) -> bool:
+    """Whether the lines start with molecules from the very first, so that there is no header."""
+    starts = [looks_like_smiles(line.split()[0]) for _, line in file.head(20)]
+    return starts[0] and sum(starts) > 0.7 * len(starts)
 
 
 def _by_content(file: TextFile) -> str:

@@ -4,16 +4,16 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from eukern.readers import limits
 from eukern.readers.notation import number_readings
 from eukern.readers.rows import Cell, Record, Rows, batches, fitted_to, written
 from eukern.readers.source import Request, Source, name_key
+from eukern.readers.summaries import marking_summaries
 
 HEAD_ROWS = 100
-_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "合计"}
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,13 @@ def grid_source(
             stacklevel=2,
         )
     below = [record.cells for record in head if record.line > header.line]
+    if not ragged and header.line and _has_row_names(header, below, details.get("delimiter")):
+        warnings.warn(
+            f"{label}: every row has one cell more than the header, so the first is taken to be "
+            "the row's name, as R writes it.",
+            stacklevel=2,
+        )
+        header = replace(header, names=["", *header.names])
     width = max(map(len, [header.names, *below])) if ragged else len(header.names)
     titles = header.names + [""] * (width - len(header.names))
     named = [at for at, title in enumerate(titles) if title or not header.line]
@@ -104,10 +111,9 @@ def grid_source(
             # In a table of one column, `""` is a row with a missing value.
             if record.line <= header.line or (is_blank(record) and not _is_quoted(record, width)):
                 continue
-            line, cells, problem = record
-            record = fitted_to(
-                Record(line, cells[:width], problem) if ragged else record, least, width
-            )
+            if len(record.cells) != width:
+                record = record._replace(cells=record.cells[:width]) if ragged else record
+                record = fitted_to(record, least, width)
             if header.line and _repeats(record.cells, titles):
                 record = record._replace(problem="the row repeats the header")
             if len(kept) < width:
@@ -116,7 +122,7 @@ def grid_source(
 
     def chunks() -> Generator[Rows, None, None]:
         long_cells = any(len(written(cell)) > 200 for row in below for cell in row)
-        for batch in batches(_marking_totals(body()), long_cells=long_cells):
+        for batch in batches(marking_summaries(body()), long_cells=long_cells):
             yield Rows.of(batch, range(len(kept)))
 
     aside = frozenset(
@@ -128,6 +134,15 @@ def grid_source(
     )
 
 
+def _has_row_names(header: Header, below: Sequence[Sequence[Cell]], delimiter: str | None) -> bool:
+    """Whether R's write.table wrote this. Between commas, a decimal comma is as likely a cause."""
+    rows = [row for row in below if any(map(written, row))]
+    if delimiter == "," or not rows or any(len(row) != len(header.names) + 1 for row in rows):
+        return False
+    is_unique = len({written(row[0]) for row in rows} - {""}) == len(rows)
+    return is_unique and all(written(row[-1]) for row in rows) and name_key(header.names[0]) != "id"
+
+
 def _is_quoted(record: Record, width: int) -> bool:
     return width == 1 and list(record.cells) == [""]
 
@@ -136,24 +151,3 @@ def _repeats(cells: Sequence[Cell], titles: list[str]) -> bool:
     if written(cells[0]) != titles[0] or list(map(written, cells)) != titles:
         return False
     return len(titles) > 1 and not _is_data(cells)
-
-
-def _marking_totals(records: Iterable[Record]) -> Iterator[Record]:
-    """Give a problem to a last row that starts with a word such as "Total", if no other does."""
-    previous, before, seen = None, 0, False
-    for record in records:
-        if previous is not None:
-            seen = seen or _starts_with_total(previous)
-            before += 1
-            yield previous
-        previous = record
-    if previous is not None:
-        is_total = before > 1 and not seen and _starts_with_total(previous)
-        yield previous._replace(problem="the row holds totals") if is_total else previous
-
-
-def _starts_with_total(record: Record) -> bool:
-    for cell in record.cells:
-        if text := written(cell):
-            return text.lower().rstrip(":") in _TOTALS
-    return False

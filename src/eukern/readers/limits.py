@@ -7,6 +7,7 @@ MAX_INDEX = 100_000_000  # in a LIBSVM file
 MAX_LINE = 64_000_000  # characters in a line, or in a FASTA record
 MAX_LINES_IN_ROW = 1_000  # a quoted cell may hold line breaks
 MAX_SHEET_ROWS = 1_048_576  # Excel's own limit
+MAX_SHEET_COLUMNS = 16_384
 MAX_PART_IN_MEMORY = 2_000_000_000  # bytes: a workbook's strings, or a Parquet row group
 
 # Deflate cannot pass 1,032 to 1, and sparse fingerprints as text reach about 100 to 1.

@@ -10,12 +10,20 @@ from eukern.readers.text import TextFile
 
 # A ChemAxon extension, such as |&1:3|, follows a space but is part of the molecule.
 _MOLECULE = re.compile(r"(\S+(?: \|[^|\s]*\|)?)[ ]*\t?(.*)")
+_SMILES = re.compile(
+    r"(?=(?:[^CcNnOo]*+[CcNnOo]){3})(?:Cl|Br|\[[^][]+\]|[BCNOPSFIcnops0-9()=#/\\%.+-])++"
+)
 _NAME_COLUMNS = ("id", "name", "title")
 
 
 def names_smiles(name: str) -> bool:
     """Whether a column's name says that it holds SMILES."""
     return re.fullmatch(r"#?((canonical|isomeric)[ _]?)?smiles", name_key(name)) is not None
+
+
+def looks_like_smiles(text: str) -> bool:
+    """Whether text is spelled like an organic molecule. It may still not be a valid one."""
+    return _SMILES.fullmatch(text) is not None
 
 
 def open_smiles(file: TextFile) -> Source:
@@ -32,7 +40,8 @@ def open_smiles(file: TextFile) -> Source:
     else:
         # Lines of different lengths mean that the names hold spaces.
         width = max(2, *widths) if separator or len(widths) == 1 else 2
-        names, start = ("smiles", "id", *(f"column{at + 1}" for at in range(2, width))), 0
+        second = "id" if max(widths) > 1 else "column2"  # without names, the rows are numbered
+        names, start = ("smiles", second, *(f"column{at + 1}" for at in range(2, width))), 0
     splits = len(names) - 2 if len(names) == 2 and not separator else -1
 
     def chunks() -> Generator[Rows, None, None]:
@@ -48,7 +57,7 @@ def open_smiles(file: TextFile) -> Source:
         names,
         chunks,
         {molecule: "smiles"},
-        identifier=named[0] if named and (declared or max(widths) > 1) else None,
+        identifier=named[0] if named else None,
         aside=frozenset(range(len(names))) - {molecule},
     )
 

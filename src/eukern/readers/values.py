@@ -25,6 +25,8 @@ _NO_NUMBER = {word.lower() for word in _NO_CATEGORY} | {"n.a.", "missing", "-", 
 # Most numbers, which have one reading. Three decimals could be thousands, and go the long way.
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _PLAIN_CHARACTERS = frozenset("0123456789+-.,eE")
+_CALL = re.compile(r"([01.])[/|]([01.])")
+_EXPECTED = {"date": "date", "dosage": "dosage such as 0, 1, 2 or 0/1 (letters are categories)"}
 
 UNREADABLE = math.inf  # no cell is ever read as infinite
 
@@ -54,6 +56,8 @@ class CellReader:
         self._decimal = decimal_convention(source, options)
         self._dates = date_convention(source, options)
         self._missing = {"", *(word.strip() for word in options.missing)}
+        # -999 also stands for -999.0, which is how pandas writes it.
+        self._missing_numbers = [float(word) for word in self._missing if _PLAIN.fullmatch(word)]
         self._has_numeric_markers = any(word[-1:].isdigit() for word in self._missing)
         self._plain = None if self._has_numeric_markers or options.decimal == "comma" else _PLAIN
         self._not_missing = set(options.not_missing)
@@ -66,10 +70,13 @@ class CellReader:
             markers = _NO_CATEGORY if kind == "smiles" else _NO_TEXT
             return Column(objects([self._text(c, markers) for c in cells.distinct])[cells.codes])
         values = self.dates(cells, position) if kind == "date" else self.numbers(cells, position)
+        if kind == "dosage":
+            for at in np.flatnonzero(np.isinf(values)):
+                values[at] = _called_dosage(written(cells.distinct[at]))
         unreadable = np.isinf(values)
         if not unreadable.any():
             return Column(_narrowed(values)[cells.codes])
-        name, expected = self.source.names[position], "date" if kind == "date" else "number"
+        name, expected = self.source.names[position], _EXPECTED.get(kind, "number")
         reasons = [
             f"{name} is {written(cell)[:40]!r}, which is not a {expected}" if bad else None
             for cell, bad in zip(cells.distinct, unreadable, strict=True)
@@ -83,7 +90,10 @@ class CellReader:
         for cell in cells.distinct:
             is_plain = plain and isinstance(cell, str) and plain.fullmatch(cell)
             values.append(float(cell) if is_plain else self._number(cell, position))
-        return np.array(values, dtype=float)
+        numbers = np.array(values, dtype=float)
+        if self._missing_numbers:
+            numbers[np.isin(numbers, self._missing_numbers)] = np.nan
+        return numbers
 
     def dates(self, cells: Cells, position: int) -> Array:
         """For each distinct cell: its seconds since 1970, NaN if it is missing, or UNREADABLE."""
@@ -136,6 +146,13 @@ class CellReader:
         except AmbiguityError:
             return text
         return text if value is None or text.endswith("-") or abs(value) >= 1e15 else as_text(value)
+
+
+def _called_dosage(text: str) -> float:
+    """The copies of allele 1 in a genotype as VCF files write it, such as 0/1."""
+    if not (call := _CALL.fullmatch(text)):
+        return UNREADABLE
+    return math.nan if "." in text else int(call[1]) + int(call[2])
 
 
 def _narrowed(values: Array) -> Array:
