@@ -17,7 +17,7 @@ def fold_of(tmp_path, write):
 
     def fold_of(options, **columns):
         write("data.csv", **columns)
-        settings = (ColumnOptions(target="y"), options, ModelOptions(), FileOptions())
+        settings = (ColumnOptions(targets=["y"]), options, ModelOptions(), FileOptions())
         data = load_dataset(Study(tmp_path / "data.csv", *settings))
         found = np.full(len(data.y), -1)
         for number, fold in enumerate(folds.make_folds(data, options, 0).folds):
@@ -137,7 +137,7 @@ def test_the_estimate_is_bounded_on_many_rows_and_kept_in_the_model(
 )
 def test_the_task_is_inferred(tmp_path, write, y, task):
     write("data.csv", x=range(0, 400, 10), y=y)
-    settings = (ColumnOptions(target="Y"), FoldOptions(), ModelOptions(), FileOptions())
+    settings = (ColumnOptions(targets=["Y"]), FoldOptions(), ModelOptions(), FileOptions())
     data = load_dataset(Study(tmp_path / "data.csv", *settings))
     assert data.task == task
     assert len(set(data.y)) == len({str(value).lower().removesuffix(".0") for value in y})

@@ -26,7 +26,7 @@ AsJson = Annotated[bool, option("--json", None, "Print the result as JSON.")]
 
 @dataclass(frozen=True)
 class ColumnOptions:
-    target: Annotated[str | None, _column("--target -t", "COLUMN",
+    targets: Annotated[list[str] | None, _column("--target -t", "COLUMN",
         "The column to predict. ARFF and LIBSVM files have a default.")] = None
     task: Annotated[Literal["regression", "classification"] | None, _column("--task", "TASK",
         "regression or classification. Inferred from the target.")] = None
@@ -41,6 +41,13 @@ class ColumnOptions:
         "Columns to leave out: a name, a pattern, or a list with commas. Repeatable.")] = None
     weight: Annotated[str | None, _column("--weight", "COLUMN",
         "How much each row counts.")] = None
+
+    @property
+    def target(self) -> str | None:
+        # If the last one won, the others would be learned from as features.
+        if self.targets and len(set(self.targets)) > 1:
+            raise ValueError("A model has one --target. Fit one for each, and --ignore the others.")
+        return self.targets[0] if self.targets else None
 
 
 @dataclass(frozen=True)

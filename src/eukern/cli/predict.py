@@ -1,8 +1,9 @@
 """`eukern predict`."""
 
+import gc
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,8 @@ def run(
     progress = bool(output) or not sys.stdout.isatty()
     with using(resources, progress=progress), open_for(model, data, file, named) as given:
         answer = _on_workers(predictor) if resources.scheduler else predictor
-        tally = _stream(given, answer, copied, output, as_json)
+        with _collecting_seldom():
+            tally = _stream(given, answer, copied, output, as_json)
     if tally.blank:
         tell(
             "warning",
@@ -81,6 +83,17 @@ def run(
     elif output:
         remark = f", {tally.out_of_domain:,} of them out of domain" if tally.out_of_domain else ""
         print_line(f"Saved {output}: {counted(tally.rows, 'row')}{remark}")
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A chunk's many lists would set off searches for cycles through every loaded library."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _on_workers(predictor: Predictor) -> _Answer:

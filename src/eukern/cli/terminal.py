@@ -19,6 +19,9 @@ _FLAGS = {
     r"(?<![\w'/])max_memory\b": "--max-memory",
     r"(?<![\w'/])n_jobs\b": "--jobs",
     r"(?<![\w'/])column_types\b": "--type",
+    r"None or a non-zero integer": "a whole number other than 0",
+    r"\bkernels\.MinMax\(\)": "--kernel min-max",
+    r"(?:a kernel such as )?\bkernels\.Gaussian\(\)": "--kernel gaussian",
     r"`layer`": "--layer",
     r"^X (?=[a-z])": "The data ",
 }

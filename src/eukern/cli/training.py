@@ -1,8 +1,6 @@
 """A file and the user's options become rows to learn from."""
 
-import re
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +11,13 @@ import numpy as np
 from eukern.cli.options import ColumnOptions, FileOptions, FoldOptions, ModelOptions
 from eukern.cli.roles import Roles, assign_roles, named_columns
 from eukern.cli.stock import fingerprint_settings
+from eukern.cli.suspects import (
+    check_dosages,
+    row_of_totals,
+    warn_of_missing_codes,
+    warn_of_molecules,
+    warn_of_split,
+)
 from eukern.cli.targets import infer_task, read_numbers, read_target, typed_labels
 from eukern.data.column_types import KINDS, infer_kinds
 from eukern.data.table import Table, some
@@ -21,13 +26,10 @@ from eukern.readers.formats import open_source
 from eukern.readers.inference import warn_of_spellings
 from eukern.readers.rows import Cells, Rows, is_none, merge_problems
 from eukern.readers.source import ReadOptions
+from eukern.readers.summaries import TOTALS_PROBLEM
 from eukern.readers.tables import Plan, infer_plan, read_table
 from eukern.readers.values import CellReader
 from eukern.runtime.arrays import Array
-
-_SMILES = re.compile(
-    r"(?=(?:[^CcNnOo]*+[CcNnOo]){3})(?:Cl|Br|\[[^][]+\]|[BCNOPSFIcnops0-9()=#/\\%.+-])++"
-)
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ def _dataset(reader: CellReader, rows: Rows, roles: Roles, study: Study) -> Data
         task, reason = infer_task(reader, rows.cells(target)[is_none(problems)], target)  # type: ignore[assignment]
     y, faults = read_target(reader, rows.cells(target), target, str(task))
     problems = merge_problems(problems, faults)
+    if task == "regression" and (total := row_of_totals(np.where(is_none(problems), y, np.nan))):
+        problems[total] = TOTALS_PROBLEM
     weights = None
     if (position := special.get("--weight")) is not None:
         weights, faults = read_numbers(reader, rows.cells(position), position)
@@ -128,6 +132,8 @@ def _dataset(reader: CellReader, rows: Rows, roles: Roles, study: Study) -> Data
     if task == "classification":
         warn_of_spellings(reader, rows.cells(target)[usable], target)
         _require_classes(source.names[target], y[usable])
+    else:
+        warn_of_missing_codes([(source.names[target], y[usable])])
     identifier, accounted = special.get("--id"), {*used, *special.values()}
     return Dataset(
         source.label,
@@ -169,7 +175,16 @@ def _features(
             raise ValueError(f"{name!r} holds {some(odd)}, which --type does not list as a level.")
     for place, cells in table.texts.items():
         if plan.positions[place] not in roles.kinds and plan.kinds[place] != "smiles":
-            _warn_of_molecules(plan.names[place], cells)
+            warn_of_molecules(plan.names[place], cells)
+            warn_of_split(plan.names[place], cells)
+
+    def columns(kind: str) -> Iterator[tuple[str, Array]]:
+        for place, name in enumerate(plan.names or ()):
+            if plan.kinds[place] == kind and rows.matrix is None:
+                yield name, table.column(place)
+
+    warn_of_missing_codes(columns("number"))
+    check_dosages(columns("dosage"), len(table))
     problems = merge_problems(problems, declared_schema(table, column_types).problems(table))
     return table, column_types, problems, plan.positions.tolist()
 
@@ -189,15 +204,6 @@ def _column_types(
     if settings.fingerprint and "smiles" not in plan.kinds:
         raise ValueError("--fingerprint needs a column of molecules. Name it with --smiles.")
     return types
-
-
-def _warn_of_molecules(name: str, cells: Array) -> None:
-    sample = [text for text in dict.fromkeys(cells[:50].tolist()) if text]
-    likely = [text for text in sample if _SMILES.fullmatch(text) and not text.isalpha()]
-    if len(sample) >= 5 and len(likely) > 0.7 * len(sample):
-        warnings.warn(
-            f"{name!r} looks like SMILES. --smiles {name!r} reads it as molecules.", stacklevel=2
-        )
 
 
 def _require_rows(reader: CellReader, rows: Rows, problems: Array) -> None:

@@ -1,5 +1,6 @@
 """Refits a model on each fold, and predicts the rows that it has not seen."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,11 @@ from eukern.cli.folds import Fold, Folds
 from eukern.cli.metrics import Predictions, scores
 from eukern.cli.training import Dataset
 from eukern.data.partitions import Partitions
+from eukern.data.table import some
 from eukern.runtime.arrays import Array
 from eukern.runtime.progress import stage
+
+_WANTS_NUMBERS = re.compile("needs numbers|cannot take missing values")
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,37 @@ def fit_on(model: Any, data: Dataset, rows: Array | None = None, *, remote: bool
     if groups is not None and len(set(groups)) < 2:
         groups = None
     table = Partitions.of(chosen(data.table)) if remote else chosen(data.table)
-    return model.fit(table, chosen(data.y), sample_weight=weights, groups=groups)
+    try:
+        return model.fit(table, chosen(data.y), sample_weight=weights, groups=groups)
+    except ValueError as error:
+        if "needs strings" in str(error) and "smiles" in data.kinds:
+            name = (data.table.names or ())[data.kinds.index("smiles")]
+            raise ValueError(
+                f"This --kernel needs strings, but {name!r} is read as fingerprints. "
+                f"--type {name + '=text'!r} keeps its text."
+            ) from error
+        if isinstance(model.kernel, str) or not _WANTS_NUMBERS.search(str(error)):
+            raise
+        raise ValueError(_why_not_numbers(data) or str(error)) from error
+
+
+def _why_not_numbers(data: Dataset) -> str | None:
+    """What keeps a stock kernel from these columns, and the ways out."""
+    table, names = data.table, data.table.names or ()
+    words = [names[at] for at in sorted(table.texts) if data.kinds[at] != "smiles"]
+    sums = np.asarray(table.numbers.sum(axis=0)).ravel()
+    gaps = [names[at] for at in np.flatnonzero(np.isnan(sums)) if at not in table.texts]
+    faults = [
+        f"{fault} in {some(found)}"
+        for fault, found in (("words", words), ("missing values", gaps))
+        if found
+    ]
+    if not faults:
+        return None
+    return (
+        f"This --kernel needs a number in every cell, but there are {' and '.join(faults)}. "
+        "Drop --kernel, since the default one takes any column, or leave those out with --ignore."
+    )
 
 
 def validate(model: Any, data: Dataset, folds: Folds, *, remote: bool) -> Validation:

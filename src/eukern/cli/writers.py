@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from eukern.cli.terminal import inert
-from eukern.readers.limits import MAX_SHEET_ROWS
+from eukern.readers.limits import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS
 from eukern.storage.atomic import replacing
 
 # One list for each column. A cell is None, or of its column's type: str, float, int or bool.
@@ -75,6 +75,8 @@ def open_writer(path: Path | None, layout: Layout, *, as_json: bool = False) -> 
 
 def without_formula(text: str) -> str:
     """The text with an apostrophe wherever a spreadsheet would start to calculate."""
+    if text.isalnum():
+        return text
     text = _INNER_FORMULA.sub("'", text.replace("\r\n", "\n").replace("\r", "\n"))
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
@@ -93,8 +95,8 @@ def _lines(stream: IO[bytes], layout: Layout, name: str) -> Write:
 
     def write_delimited(columns: Sequence[list[Any]], types: Sequence[type]) -> None:
         texts = [
-            ["" if cell is None else spellings[kind](cell) for cell in column]
-            for column, kind in zip(columns, types, strict=True)
+            ["" if cell is None else spell(cell) for cell in column]
+            for column, spell in zip(columns, map(spellings.__getitem__, types), strict=True)
         ]
         buffer = io.StringIO()
         writer = csv.writer(buffer, delimiter="\t" if name == "tsv" else ",", lineterminator="\n")
@@ -131,7 +133,7 @@ def _workbook(stream: IO[bytes], layout: Layout) -> Iterator[Write]:
     def write(columns: Sequence[list[Any]]) -> None:
         nonlocal room
         room -= len(columns[0])
-        if room < 0 or len(columns) > 16_384:
+        if room < 0 or len(columns) > MAX_SHEET_COLUMNS:
             raise ValueError("A sheet has too few rows or columns for this. Write a .csv file.")
         for row in zip(*columns, strict=True):
             sheet.append(list(map(cell, row)))
