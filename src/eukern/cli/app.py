@@ -23,7 +23,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_DATA_HELP = "A CSV, TSV, xlsx, Parquet, ARFF, LIBSVM, FASTA or SMILES file, or - for a pipe."
+_DATA_HELP = (
+    "A spreadsheet, or a CSV, TSV, Parquet, ARFF, LIBSVM, FASTA or SMILES file; - is a pipe."
+)
 _OUTPUTS = ".csv, .tsv, .jsonl (each may add .gz), .xlsx or .parquet"
 Data = Annotated[Path, typer.Argument(metavar="DATA", help=_DATA_HELP)]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from eukern fit.")]
