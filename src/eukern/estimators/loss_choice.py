@@ -39,22 +39,24 @@ class Choice:
 
 
 def choose_for_classes(
-    member: Member, plain: Member | None, sampler: Sampler, options: Options
+    member: Member, plain: list[Member], sampler: Sampler, options: Options
 ) -> Choice:
-    """Validate the hinge loss, on the `plain` kernel too, and then the logistic loss against it.
+    """Validate the hinge loss, on the `plain` kernels too, and then the logistic loss against it.
 
     Labels that follow an exact rule want a smooth kernel and a hard margin, which no criterion
-    on a soft fit sees. The plain kernel finds these.
+    on a soft fit sees. The plain kernels find these.
     """
     names = _class_losses(sampler.examples.y, options)
     if not sampler.problems or (sampler.replicated and names[0] == "logistic"):
         return Choice(member, make_loss(names[0]), member.C, EXPECTED_SLOPES[names[0]])
     folds = sampler.folds(sampler.problems)
     validation, best = _search(member, names[-1], folds, sampler.unit, options)
-    if plain is not None and best.error > _SEPARABLE * folds.weights.sum():
-        other, trial = _search(plain, names[-1], folds, sampler.unit, options)
+    for rival in plain:
+        if best.error < _SEPARABLE * folds.weights.sum():
+            break
+        other, trial = _search(rival, names[-1], folds, sampler.unit, options)
         if trial.error < best.error:
-            member, validation, best = replace(plain, history=member.history), other, trial
+            member, validation, best = replace(rival, history=member.history), other, trial
     if len(names) > 1 and folds.error_rate(best) > _SEPARABLE:
         logistic = validation.search(make_loss("logistic"), best.C * _LOGISTIC_FACTORS)
         best = best if folds.clearly_better(best, logistic) else logistic
@@ -83,7 +85,7 @@ def _search(
 
 def choose_for_targets(member: Member, sampler: Sampler, options: Options) -> Choice:
     """The squared loss has its C from the criterion. Any other is cross-validated."""
-    name, y = open_losses(options)[0], sampler.examples.y
+    name, y = open_losses(options)[0], sampler.targets
     variances = np.var(y, axis=0)
     spread = float(np.sqrt(np.mean(variances))) or 1.0
     least = float(np.sqrt(min(variances[np.ptp(y, axis=0) > 0], default=spread**2)))
@@ -99,7 +101,8 @@ def choose_for_targets(member: Member, sampler: Sampler, options: Options) -> Ch
     loss = make_loss(name, epsilon=epsilon, quantile=options.quantile)
     if name == "squared" or options.C or not sampler.problems:
         return Choice(member, loss, member.C)
-    folds = sampler.folds([replace(sampler.problems[0], y=target) for target in y.T[:8]])
+    problem = sampler.problems[0]
+    folds = sampler.folds([replace(problem, y=target[problem.rows]) for target in y.T[:8]])
     validation = Validation(member.kernel, member.rows, folds, options.fit_intercept)
     # A loss that grows linearly needs a C in the target's units.
     costs = (1 if name == "huber" else spread) * 0.05 * 3.0 ** np.arange(10) / validation.spread

@@ -13,6 +13,7 @@ from eukern.estimators.options import Options
 from eukern.estimators.sampling import Sampler
 from eukern.kernels.base import Kernel
 from eukern.learning.alignment import learn_by_alignment
+from eukern.learning.automatic import is_one_hot
 from eukern.learning.member import Member, equal_mixture
 from eukern.learning.selection import Objective, learn_scale, learn_weights
 from eukern.runtime.progress import stage
@@ -20,6 +21,7 @@ from eukern.solvers.losses import Loss
 
 _FEW_ROWS = 30
 _MOST_LAPLACE_ROWS = 1000
+_TINY_CLASS_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,9 @@ def plan_fit(schema: Schema, examples: Examples, options: Options) -> Plan:
         start = replace(start, weights=np.ones(1), C=start.C * start.weights[0])
     if options.kernel is not None:
         require_semidefinite(family, start.family_rows)
-    if len(examples) < _FEW_ROWS and not (fixed and options.C):
+    tallies = examples.tallies()
+    observed = len(examples) if tallies is None else tallies.sum()
+    if observed < _FEW_ROWS and not (fixed and options.C):
         warnings.warn(
             f"Only {len(examples)} distinct rows: too few to learn a kernel or C well, or to trust "
             "error bars and probabilities.",
@@ -75,7 +79,7 @@ def plan_fit(schema: Schema, examples: Examples, options: Options) -> Plan:
         if options.classify:
             automatic = options.kernel is None and options.criterion is None
             choice = choose_for_classes(
-                member, start.plain() if automatic else None, sampler, options
+                member, start.plain() if automatic else [], sampler, options
             )
         else:
             choice = choose_for_targets(member, sampler, options)
@@ -86,12 +90,14 @@ def _smooth_criterion(schema: Schema, sampler: Sampler, options: Options) -> str
     """Either "loo" or "evidence". It also finds the scale for the criteria that have none."""
     if options.criterion in ("loo", "evidence"):
         return options.criterion
-    # On small sets of bits Laplace's evidence is the steadier. Elsewhere it starves the kernels
-    # that relate close rows.
-    few_bits = (
-        len(schema.columns("bit")) == schema.width and len(sampler.examples) < _MOST_LAPLACE_ROWS
-    )
-    return "evidence" if sampler.replicated or (options.classify and few_bits) else "loo"
+    examples, steadier = sampler.examples, False
+    if options.classify and len(examples) < _MOST_LAPLACE_ROWS:
+        # Laplace's evidence is the steadier on one-hot rows and on tiny classes. Elsewhere it
+        # starves the kernels that relate close rows.
+        classes = len(np.unique(examples.y))
+        tiny = classes > 2 and len(examples) < _TINY_CLASS_ROWS * classes
+        steadier = tiny or is_one_hot(examples.table, schema)
+    return "evidence" if sampler.replicated or steadier else "loo"
 
 
 def _in_users_units(choice: Choice, criterion: str | None, unit: float, options: Options) -> Plan:

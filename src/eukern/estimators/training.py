@@ -98,7 +98,7 @@ def _solve_each(plan: Plan, problems: Sequence[Problem], options: Options) -> li
 
         largest = max((len(problem.rows) for problem in problems), default=0)
         if largest <= _SIDE_BY_SIDE_ROWS and 24 * largest**2 * thread_count() < memory_budget():
-            return parallel_map(solve_one, problems)
+            return parallel_map(solve_one, problems, brief=all(p.is_small for p in problems))
         return [solve_one(problem) for problem in problems]
 
 

@@ -129,10 +129,10 @@ class ColumnwiseFamily(Family):
     def amplitudes(self) -> Array:
         return np.arange(len(self.labels)) < self._terms
 
-    def plain_weights(self) -> Array:
-        weights = (~self.amplitudes()).astype(float)
-        weights[SCALES * bool(self._numbers) + 1] = 1.0  # the rate 1/2
-        return weights
+    def plain_weights(self) -> list[Array]:
+        # Single terms: the Gaussian at rate 1/2, the Hamming decay likewise, the slowest Gaussian.
+        terms = [SCALES + 1, 1, SCALES] if self._numbers else [1]
+        return [np.eye(len(self.labels))[term] + ~self.amplitudes() for term in terms]
 
     def prepare(self, table: Table) -> Coordinates:
         return Coordinates.of(table, self.categories, self._numbers)

@@ -51,7 +51,7 @@ class EncodedFamily(Family):
     def amplitudes(self) -> Array:
         return self.family.amplitudes()
 
-    def plain_weights(self) -> Array | None:
+    def plain_weights(self) -> list[Array]:
         return self.family.plain_weights()
 
     def prepare(self, table: Table) -> Rows:

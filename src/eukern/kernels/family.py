@@ -48,9 +48,9 @@ class Family(Value, ABC):
         """Which weights multiply a kernel. Any others shape those kernels, and start at 1."""
         return np.ones(len(self.labels), dtype=bool)
 
-    def plain_weights(self) -> Array | None:
-        """A smooth member with nothing learned and a diagonal of about 1, if there is one."""
-        return None
+    def plain_weights(self) -> list[Array]:
+        """Smooth members with nothing learned and a diagonal of about 1, the likeliest first."""
+        return []
 
     def simplices(self) -> Array:
         """For each weight, the number of the simplex on which the margin programme keeps it."""

@@ -101,12 +101,12 @@ class JohnsonFamily(Family, Value):
             return tuple(f"degree {j}" for j in self._terms[0])
         return tuple(f"degree {j}, link {s:g}" for j, s in zip(*self._terms, strict=True))
 
-    def plain_weights(self) -> Array | None:
+    def plain_weights(self) -> list[Array]:
         if not self.link_layers:
-            return None
+            return []
         degrees, links = self._terms
         weights = 0.25**degrees * (links == links.min())
-        return weights / weights.sum()
+        return [weights / weights.sum()]
 
     def simplices(self) -> Array:
         if self.link_layers:

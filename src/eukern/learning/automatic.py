@@ -29,7 +29,7 @@ _DENSEST_SETS = 1 / 3
 def automatic_families(table: Table, schema: Schema) -> list[Family]:
     """A family that treats columns alike and then, if there is one, a family that weighs them."""
     sets, numbers = schema.set_columns(), schema.columns("number")
-    if _is_one_hot(table, schema):
+    if is_one_hot(table, schema):
         sets = schema.columns("bit")
     single = [schema.columns("category", "ordered", "date")]
     parts = []
@@ -62,9 +62,9 @@ def automatic_families(table: Table, schema: Schema) -> list[Family]:
     return [_summed([*parts, EncodedFamily(coordinates, choice, "table")]) for choice in choices]
 
 
-def _is_one_hot(table: Table, schema: Schema) -> bool:
+def is_one_hot(table: Table, schema: Schema) -> bool:
     """Whether the rows are bits on one layer, where the Johnson vertices give every kernel."""
-    if len(schema.columns("bit")) < schema.width or schema.width >= WIDE:
+    if len(schema.columns("bit")) < schema.width:
         return False
     ones = table.numbers.sum(axis=1)
     return bool(0 < ones.min() == ones.max())

@@ -21,12 +21,13 @@ Criterion: TypeAlias = Callable[[Array, float], tuple[float, Array]]
 # behind, for an almost linear kernel that predicts worse.
 ODDS_VARIANCE = 30.0
 # Each multiplies a sum of squared deviations of log weights.
-_AMPLITUDE_PENALTY = 0.15
+_AMPLITUDE_PENALTY = 0.05
 _RELEVANCE_PENALTY = 2.0
 # Of the mean diagonal. It keeps noise-free targets factorable.
 _NOISE_FLOOR = 1e-6
 # No log weight goes further from 0, so that a wild trial step overflows nothing.
 _REACH = 20.0
+_SINGLE_ROWS, _SINGLE_NOISE = 2000, 5e-3
 _MOST_STEPS = 15
 # Learning ends when two steps gain less than this for each row.
 _LEAST_GAIN = 4e-4
@@ -51,6 +52,10 @@ class PenalisedCriterion:
         evaluators = parallel_map(lambda block: family.on(rows[block.rows]), blocks)
         self.jobs = list(zip(blocks, evaluators, criteria, strict=True))
         self.is_amplitude, self.diagonals, self.noisy = family.amplitudes(), diagonals, noisy
+        self.brief = all(block.is_small for block in blocks)
+        self.large = sum(len(block.rows) for block in blocks) > _SINGLE_ROWS and all(
+            np.ptp(np.log(block.weights)) < 3 for block in blocks
+        )
         self.values: list[float] = []
 
     def point(self, logs: Array) -> tuple[Array, float]:
@@ -63,14 +68,22 @@ class PenalisedCriterion:
         logs = np.clip(trial, -_REACH, _REACH)
         weights, noise = self.point(logs)
 
+        # Single precision halves the work, and is ample while the noise conditions the matrices.
+        single = (
+            self.large
+            and noise > _SINGLE_NOISE * (weights * self.diagonals)[self.is_amplitude].sum()
+        )
+
         def of_block(job: tuple[Problem, Evaluator, Criterion]) -> Array:
             block, evaluate, criterion = job
             gram, pullback = evaluate(weights)
+            gram = gram.astype(np.float32) if single else gram
             value, derivative = criterion(gram, noise)
+            derivative = derivative.astype(float, copy=False)
             by_noise = self.noisy * derivative.diagonal() @ (1 / block.weights)
             return np.concatenate([pullback(derivative), [by_noise, value]])
 
-        total = np.sum(parallel_map(of_block, self.jobs), axis=0)
+        total = np.sum(parallel_map(of_block, self.jobs, brief=self.brief), axis=0)
         by_weight, by_noise = total[:-2], total[-2]
         by_weight += _NOISE_FLOOR * by_noise * self.diagonals * self.is_amplitude
         penalty, by_log = self._penalty(logs[:-1])

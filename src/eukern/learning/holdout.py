@@ -12,7 +12,7 @@ def precision(gram: Array, noise: Array, fit_intercept: bool) -> tuple[Array, fl
     An intercept is a constant of unbounded variance: it takes A 1 1' A / 1' A 1 from A.
     """
     gram[np.diag_indices_from(gram)] += noise
-    log_determinant = 2 * np.log(cholesky(gram).diagonal()).sum()
+    log_determinant = 2 * np.log(cholesky(gram).diagonal(), dtype=float).sum()
     inverse = cholesky_invert(gram)
     if fit_intercept:
         sums = inverse.sum(axis=1)

@@ -29,13 +29,13 @@ class LeaveOneOut:
         """The value, and its derivative in K + diag(noise / weights). K is overwritten."""
         inverse, _ = precision(gram, noise / self.weights, self.fit_intercept)
         blocks = self.holdout.inverse_blocks(inverse)
-        coef = inverse @ self.y
-        residuals = self.holdout.apply(blocks, coef)
+        coef = inverse @ self.y.astype(inverse.dtype)
+        residuals = self.holdout.apply(blocks, coef).astype(float)
         value, slopes = self.error(residuals)
         pulls = self.holdout.apply(blocks, slopes)
         # The derivative is A (pulls residuals', kept within groups) A - A pulls coef'.
         lone = np.zeros(len(coef))
-        left, right = [-inverse @ pulls], [coef]
+        left, right = [-(inverse @ pulls.astype(inverse.dtype))], [coef]
         for rows in self.holdout.batches:
             if rows.shape[1] == 1:
                 lone[rows[:, 0]] = np.sum(pulls * residuals, axis=1)[rows[:, 0]]
@@ -68,7 +68,7 @@ def _signed_square(matrix: Array, diagonal: Array, left: Array, right: Array) ->
     sizes = [np.linalg.norm(side, axis=0) + _TINY for side in (left, right)]
     balance = np.sqrt(sizes[1] / sizes[0])
     left, right = (left * balance / 2).T, (right / balance / 2).T
-    matrix *= np.sqrt(np.abs(diagonal))[:, None]
-    adding = np.vstack([matrix[diagonal > 0], left + right])
-    subtracting = np.vstack([matrix[diagonal < 0], left - right])
+    matrix *= np.sqrt(np.abs(diagonal)).astype(matrix.dtype)[:, None]
+    adding = np.vstack([matrix[diagonal > 0], left + right], dtype=matrix.dtype)
+    subtracting = np.vstack([matrix[diagonal < 0], left - right], dtype=matrix.dtype)
     return difference_of_squares(adding, subtracting, out=matrix)

@@ -37,10 +37,9 @@ class Member:
         same = isinstance(self.family, SingleKernel) and self.kernel is self.family.kernel
         return self.family_rows if same else self.kernel.prepare(self.table)
 
-    def plain(self) -> "Member | None":
-        """The family's smooth member with nothing learned, if it has one."""
-        weights = self.family.plain_weights()
-        return None if weights is None else replace(self, weights=weights)
+    def plain(self) -> "list[Member]":
+        """The family's smooth members with nothing learned."""
+        return [replace(self, weights=weights) for weights in self.family.plain_weights()]
 
     def reweighted(self, weights: Array) -> "Member":
         """From the equal mixture: the member with a unit diagonal in proportion to `weights`."""

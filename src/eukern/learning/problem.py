@@ -13,5 +13,10 @@ class Problem:
     y: Array
     weights: Array
 
+    @property
+    def is_small(self) -> bool:
+        """Whether work on it is mostly Python, which gains nothing from threads."""
+        return len(self.rows) < 160
+
     def subset(self, positions: Array) -> "Problem":
         return Problem(self.rows[positions], self.y[positions], self.weights[positions])

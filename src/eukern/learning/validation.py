@@ -18,6 +18,7 @@ from eukern.solvers.solve import solve
 
 _FOLDS = 5
 _GAP = 3e-2
+_THREADED_FOLD_ROWS = 400
 _STANDARD_ERRORS = 1.5
 
 
@@ -82,6 +83,7 @@ class Validation:
     def __init__(self, kernel: Kernel, rows: Rows, folds: Folds, fit_intercept: bool) -> None:
         self.folds, self.fit_intercept = folds, fit_intercept
         self.grams = parallel_map(lambda block: kernel.matrix(rows[block.rows]), folds.blocks)
+        self.brief = all(block.is_small for block in folds.blocks)
         self.modes = [Laplace(block.y, block.weights, fit_intercept) for block in folds.blocks]
         self.starts: dict[tuple[str, int], Array] = {}
 
@@ -119,7 +121,7 @@ class Validation:
         def held_out(at: int) -> Array:
             return self.modes[at].held_out(C * self.grams[at], self.folds.groups[at])
 
-        return parallel_map(held_out, range(len(self.grams)))
+        return parallel_map(held_out, range(len(self.grams)), brief=self.brief)
 
     def _by_folds(self, loss: Loss, C: float) -> list[Array]:
         predictions = [np.zeros(len(gram)) for gram in self.grams]
@@ -137,5 +139,6 @@ class Validation:
             self.starts[loss.name, fold] = solution.coef
             predictions[number][held] = gram[held] @ solution.coef + solution.intercept
 
-        parallel_map(predict, range(len(self.folds.held_out)))
+        brief = max(map(len, self.grams)) < _THREADED_FOLD_ROWS
+        parallel_map(predict, range(len(self.folds.held_out)), brief=brief)
         return predictions

@@ -102,8 +102,13 @@ def checkpoint() -> None:
         raise _Abandoned
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """[function(item) for item in items], on all threads. A nested call runs on its own thread."""
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], *, brief: bool = False
+) -> list[Result]:
+    """[function(item) for item in items], on all threads. A nested call runs on its own thread.
+
+    So do `brief` tasks, which are mostly Python: threads would only pass the GIL back and forth.
+    """
     tasks = list(items)
     results: list[Any] = [None] * len(tasks)
     queue = iter(range(len(tasks)))
@@ -113,7 +118,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             checkpoint()
             results[position] = function(tasks[position])
 
-    workers = min(thread_count(), len(tasks))
+    workers = 1 if brief else min(thread_count(), len(tasks))
     with _serial_blas():
         if workers > 1:
             _run_together(work, workers)
