@@ -73,3 +73,27 @@ def test_variance_components_count_repeated_rows(line):
 def test_nan_in_a_precomputed_matrix_is_named_whatever_its_shape():
     with pytest.raises(ValueError, match="contains NaN"):
         KernelRegressor("precomputed").fit([[np.nan], [1]], [1, 2])
+
+
+def test_infinity_matters_only_in_columns_that_are_read(line):
+    X, y = pd.DataFrame(line[0], columns=["a", "b"]), line[1]
+    model = KernelRegressor(column_types={"b": "ignore"}).fit(X, y)
+    np.testing.assert_allclose(model.predict(X.assign(b=np.inf, ratio=np.inf)), model.predict(X))
+    with pytest.raises(ValueError, match="infinity in column 'a'"):
+        model.predict(X.assign(a=np.inf)[["b", "a"]])
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber", "epsilon_insensitive"])
+def test_a_robust_loss_shrugs_off_a_gross_outlier(line, loss):
+    X, y = line
+    model = KernelRegressor(loss=loss).fit(X[:45], np.append(1e6, y[1:45]))
+    assert model.score(X[45:], y[45:]) > 0.7
+
+
+@pytest.mark.filterwarnings("error")
+def test_replicates_that_agree_count_as_evidence():
+    X, y = np.repeat([[0], [0], [1], [1]], [68, 11, 46, 25], axis=0), [0] * 68 + [1] * 11
+    y = np.array(y + [0] * 46 + [1] * 25)
+    mean, std = KernelRegressor().fit(X, y).predict([[0], [1]], return_std=True)
+    np.testing.assert_allclose(mean, [11 / 79, 25 / 71], atol=0.03)
+    np.testing.assert_allclose(std, 0.42, atol=0.03)

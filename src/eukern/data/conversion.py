@@ -3,7 +3,7 @@
 import datetime
 import numbers
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -17,8 +17,11 @@ from eukern.runtime.arrays import Array
 _Column = tuple[Array, Hint | None]
 
 
-def as_table(X: Any) -> Table:
-    """Check X and give it as a table, sharing its memory where that is possible."""
+def as_table(X: Any, *, used: Callable[[Table], Table] | None = None) -> Table:
+    """Check X and give it as a table, sharing its memory where that is possible.
+
+    `used` gives the part of the table that will be read. The rest may hold infinities.
+    """
     if isinstance(X, Table):
         return X
     if sparse.issparse(X):
@@ -30,14 +33,17 @@ def as_table(X: Any) -> Table:
         table = _from_columns(fields, len(X), X.dtype.names)
     else:
         table = _from_array(_as_array(X))
-    _refuse_infinities(table)
+    if _infinite_column(table) is not None:
+        part = table if used is None else used(table)
+        if (position := _infinite_column(part)) is not None:
+            raise ValueError(f"X contains infinity in {part.label(position)}.")
     return table
 
 
 def as_text(value: Any) -> str:
     """A value as the name of a category, such that 1, 1.0 and True are one category."""
     if isinstance(value, (numbers.Real, np.bool_)) and float(value).is_integer():
-        return str(int(value))  # type: ignore[call-overload]
+        return str(int(value))  # type: ignore[arg-type]
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -74,7 +80,8 @@ def _as_array(X: Any) -> Array:
     if isinstance(X, (str, bytes)):
         raise ValueError("X is a single string. Give a list with one string for each row.")
     if np.ma.isMaskedArray(X):
-        return np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+        missing: Any = np.nan if X.dtype.kind in "biuf" else None
+        return np.where(np.ma.getmaskarray(X), missing, X.data)
     if not isinstance(X, (list, tuple)):
         values = np.asarray(X)
         if values.ndim == 0 and values.dtype == object:
@@ -142,7 +149,8 @@ def seconds(moment: datetime.date | np.datetime64) -> float:
     """Seconds since 1970. A time with no zone is read as UTC."""
     if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
         return moment.timestamp()
-    return float((np.datetime64(moment, "us") - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    instant = np.asarray(moment, dtype="datetime64[us]")
+    return float((instant - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
 def _unique(names: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -168,7 +176,7 @@ def _from_frame(frame: nw.DataFrame[Any]) -> Table:
             isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in dtypes
         ):
             return Table(_real(native.to_numpy(dtype=np.result_type(*dtypes))), names=names)
-    columns = [_from_series(series) for series in frame.iter_columns()]
+    columns = [_from_series(series) for series in frame.iter_columns()]  # type: ignore[arg-type]
     return _from_columns(columns, len(frame), names)
 
 
@@ -202,15 +210,15 @@ def _from_columns(columns: Sequence[_Column], rows: int, names: tuple[str, ...] 
     return Table(matrix, texts, names, hints)
 
 
-def _refuse_infinities(table: Table) -> None:
+def _infinite_column(table: Table) -> int | None:
     matrix: Any = table.numbers
     values = matrix.data if table.is_sparse else matrix
     if values.dtype.kind != "f":
-        return
+        return None
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(values.sum()):  # one quick pass settles the usual case
-            return
+            return None
     where = np.nonzero(np.isinf(values))[-1]
-    if len(where):
-        position = int(matrix.indices[where[0]] if table.is_sparse else where[0])
-        raise ValueError(f"X contains infinity in {table.label(position)}.")
+    if not len(where):
+        return None
+    return int(matrix.indices[where[0]] if table.is_sparse else where[0])

@@ -10,6 +10,8 @@ from eukern.data.hashing import row_keys
 from eukern.data.table import Table
 from eukern.runtime.arrays import Array, spans
 
+_MOST_TALLIED = 10**7
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:
@@ -36,6 +38,22 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def replicated(self) -> bool:
+        """Whether many equal rows have different targets, and so show the noise itself."""
+        return bool(self.points[-1] + 1 < 0.75 * len(self))
+
+    def tallies(self) -> Array | None:
+        """How often each example was observed, if replicates agree often, as ratings and counts do.
+
+        Anywhere else, equal examples are taken for copies, which hold no more evidence than one.
+        """
+        if not self.replicated or self.weights.max() > 2**53 or (self.weights % 1).any():
+            return None
+        counts = self.weights.astype(np.int64)
+        counts //= np.gcd.reduce(counts)
+        return counts if 1.5 * len(self) < counts.sum(dtype=float) < _MOST_TALLIED else None
 
     def pooled(self) -> tuple[Array, Array, Array]:
         """One example for each point: its position, mean target and total weight."""

@@ -69,7 +69,8 @@ class Schema:
             parsed[position] = values
         table = _with_columns(table, parsed)
         # Bits are left to the packer, which checks them in the pass that it makes anyway.
-        self.check_ranges(table, np.setdiff1d(self._bounded(), self.columns("bit")))
+        bounded = self._bounded()
+        self.check_ranges(table, bounded[self.kinds[bounded] != KINDS.index("bit")])
         return table
 
     def check_ranges(self, table: Table, columns: Array) -> None:
@@ -91,7 +92,7 @@ class Schema:
         problems = np.full(len(table), None)
         for position, faulty in faults:
             for row in np.flatnonzero(faulty & np.equal(problems, None)):  # type: ignore[call-overload]
-                problems[row] = self._complaint(table, position, row)
+                problems[row] = self._complaint(table, position, int(row))
         return problems
 
     def aligned(self, table: Table) -> Table:
@@ -166,7 +167,7 @@ def declared_schema(table: Table, column_types: Any) -> Schema:
     """The schema that `column_types` asks for, with -1 for the kinds still to be inferred."""
     kinds = np.full(table.width, -1, dtype=np.int8)
     levels = {at: hint for at, hint in table.hints.items() if isinstance(hint, tuple)}
-    settings = {}
+    settings: dict[int, Fingerprint] = {}
     declarations: list[tuple[Any, Any]] = []
     if isinstance(column_types, Mapping):
         declarations = [([table.position(column)], kind) for column, kind in column_types.items()]

@@ -1,6 +1,7 @@
 """The fitted attributes of both estimators: views of the fitted model."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -91,7 +92,7 @@ class FittedAttributes:
     def column_types_(self) -> dict[str | int, str]:
         """The type of each column, by name or position. With your own kernel, only declared ones."""
         schema = self._fitted.schema
-        keys = schema.names or range(schema.width)
+        keys: Sequence[str | int] = schema.names or range(schema.width)
         return {key: KINDS[kind] for key, kind in zip(keys, schema.kinds, strict=True) if kind >= 0}
 
     @property

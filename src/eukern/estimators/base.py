@@ -113,8 +113,8 @@ class KernelEstimator(FittedAttributes, BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         """X as a table that is as wide as the schema, or has names to match."""
-        model, table = self._fitted, as_table(X)
-        schema = model.schema
+        model, schema = self._fitted, self._fitted.schema
+        table = as_table(X, used=schema.aligned)
         if table.width == schema.width or (table.names and schema.names):
             return table
         if len(table.texts) == table.width and isinstance(_first_cell(model), tuple):

@@ -29,7 +29,7 @@ def candidate_families(table: Table, schema: Schema, given: Kernel | Family | No
 
 def _declared_encoder(table: Table, schema: Schema) -> Encoder | None:
     """A given kernel sees X as it is, but for ignored columns and SMILES."""
-    used = np.setdiff1d(np.arange(schema.width), schema.columns("ignore"))
+    used = np.delete(np.arange(schema.width), schema.columns("ignore"))
     if not schema.fingerprints:
         return None if len(used) == schema.width else ColumnPicker(used)
     if len(used) > 1:

@@ -36,7 +36,8 @@ def take_in(
     schema = declared_schema(table, column_types)
     if isinstance(options.kernel, Precomputed):
         return replace(schema, names=None), _of_matrix(table, y, weights, groups)
-    examples = merge_examples(schema.encode(table), y, weights, groups, schema.columns("dosage"))
+    dosages = schema.columns("dosage").tolist()
+    examples = merge_examples(schema.encode(table), y, weights, groups, dosages)
     schema.check_ranges(examples.table, schema.columns("bit", "count"))
     if options.kernel is not None:
         return schema, examples

@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from eukern.data.examples import Examples
-from eukern.estimators.options import Options
+from eukern.estimators.options import Options, open_losses
 from eukern.learning.blocks import confused_pairs, neighbour_block, pair_problem, random_blocks
 from eukern.learning.member import Member
 from eukern.learning.problem import Problem
 from eukern.learning.validation import Folds, draw_folds
+from eukern.runtime.arrays import Array
 from eukern.runtime.memory import memory_budget
 
 # (rows in a block, about how many blocks)
@@ -23,6 +24,8 @@ _MOST_PAIRS = 8
 _NEIGHBOUR_ROWS = 7000
 # Matrices of a block's size that are held at once, for each block.
 _MATRICES = 12
+# A target is an outlier this many interdecile ranges beyond a decile: 6.4 sigma, if Gaussian.
+_OUTLYING = 2.0
 
 
 class Sampler:
@@ -31,12 +34,23 @@ class Sampler:
     def __init__(self, examples: Examples, start: Member, options: Options) -> None:
         self.examples, self.start, self.options = examples, start, options
         self.rng = np.random.default_rng(options.seed)
-        # Many equal rows with different targets are true replicates, which show the noise itself.
-        self.replicated = examples.points[-1] + 1 < 0.75 * len(examples)
+        self.replicated, self.tallies = examples.replicated, examples.tallies()
         # A data set that was copied whole holds no more evidence; replicated labels do.
         self.unit = float(np.median(examples.weights))
         if self.replicated and options.classify:
             self.unit = min(self.unit, 1.0)
+        elif self.tallies is not None:
+            self.unit = float(examples.weights[0] / self.tallies[0])
+
+    @cached_property
+    def targets(self) -> Array:
+        """A regression's y. Outliers that the loss will resist must not choose its kernel or C."""
+        y = self.examples.y
+        if open_losses(self.options)[0] == "squared":
+            return y
+        low, high = np.quantile(y, [0.1, 0.9], axis=0)
+        reach = np.where(high > low, _OUTLYING * (high - low), np.inf)
+        return y.clip(low - reach, high + reach)
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -51,12 +65,16 @@ class Sampler:
             if len(present) > 2:
                 pairs = confused_pairs(y, self.start.kernel, self.start.rows, _MOST_PAIRS, self.rng)
             return [pair_problem(y, weights, pair) for pair in pairs]
-        intercept = self.options.fit_intercept
+        y, intercept = self.targets, self.options.fit_intercept
         varies = np.ptp(y, axis=0) > 0 if intercept else y.any(axis=0)
         if not varies.any() or self.examples.points[-1] == 0:
             return []
         centred = y[:, varies] - intercept * np.average(y[:, varies], axis=0, weights=weights)
-        return [Problem(np.arange(len(y)), centred / np.abs(centred).max(axis=0), weights)]
+        rows, scaled = np.arange(len(y)), centred / np.abs(centred).max(axis=0)
+        if self.tallies is None:
+            return [Problem(rows, scaled, weights)]
+        rows = np.repeat(rows, self.tallies)  # the criteria count one observation for each row
+        return [Problem(rows, scaled[rows], np.ones(len(rows)))]
 
     def learning_blocks(self, criterion: str) -> list[Problem]:
         if self.options.classify and criterion == "evidence":

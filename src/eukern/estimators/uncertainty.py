@@ -43,7 +43,10 @@ class Posterior:
             # The examples stand in the order of a hash, so the first are a random sample.
             starts, means, totals = starts[:most], means[:most], totals[:most]
         self.kernel, self.rows, self.fit_intercept = kernel, rows[starts], fit_intercept
-        self.noise = 1 / (C * float(np.median(examples.weights)))
+        tallies = examples.tallies()
+        tallies = np.ones(len(examples)) if tallies is None else tallies
+        weights = examples.weights / tallies  # of one observation
+        self.noise = 1 / (C * float(np.median(weights)))
         gram, noises = kernel.matrix(self.rows), 1 / (C * totals)
         noises = np.maximum(noises, 1e-12 * gram.diagonal().max())
         groups = examples.groups[starts[:_MOST_GROUPED_ROWS]]
@@ -59,8 +62,10 @@ class Posterior:
         point = examples.points[examples.points < len(residuals)]
         errors = residuals[point] + y[: len(point)] - means[point]
         expected = np.maximum(variances - noises[: len(variances)], 0)[point]
-        expected += 1 / (C * examples.weights[: len(point)])
-        self.scale = np.mean(errors**2 / expected[:, None], axis=0)
+        expected += 1 / (C * weights[: len(point)])
+        self.scale = np.average(
+            errors**2 / expected[:, None], axis=0, weights=tallies[: len(point)]
+        )
 
     def _by_row(self, y: Array) -> tuple[Array, Array]:
         coef, diagonal = cholesky_solve(self.factor, y), inverse_diagonal(self.factor)
