@@ -90,14 +90,14 @@ class FittedAttributes:
 
     @property
     def column_types_(self) -> dict[str | int, str]:
-        """The type of each column, by name or position. With your own kernel, only declared ones."""
+        """The type of each column, by name or position. With your own kernel, if declared."""
         schema = self._fitted.schema
         keys: Sequence[str | int] = schema.names or range(schema.width)
         return {key: KINDS[kind] for key, kind in zip(keys, schema.kinds, strict=True) if kind >= 0}
 
     @property
     def feature_importances_(self) -> Array:
-        """Each column's share of the change in predictions when it is shuffled. Shape (columns,)."""
+        """Each column's share of the change in predictions when it is shuffled."""
         model = self._fitted
         if "importances" not in model.cache:
             with self._working():
