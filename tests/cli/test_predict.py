@@ -171,6 +171,7 @@ def test_a_cluster_gives_the_local_result(eukern):
         rows = eukern(f"predict m.eukern train.csv {flag}").rows()
         assert 0 < after_fit < cluster.scheduler.n_tasks
     assert [row["nearest"] for row in rows] == [row["nearest"] for row in expected]
+    # The distributed solver stops at a gap of 1e-4, which bounds the error by about its root.
     np.testing.assert_allclose(
-        numbers(rows, "prediction"), numbers(expected, "prediction"), atol=1e-3
+        numbers(rows, "prediction"), numbers(expected, "prediction"), atol=1e-2
     )
