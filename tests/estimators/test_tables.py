@@ -175,3 +175,25 @@ def test_row_problems_names_only_the_bad_rows():
     model = KernelRegressor(kernels.Tanimoto()).fit(X, y)
     X[[3, 17], 5] = 2
     assert list(np.flatnonzero(row_problems(model, as_table(X)))) == [3, 17]
+
+
+def test_a_space_inside_smiles_is_not_taken_for_the_start_of_a_name():
+    smiles, y = molecules()
+    model = KernelRegressor(column_types="smiles").fit(smiles, y)
+    assert np.ptp(model.predict(["CCO", " CCO ", "CCO ethanol"])) == 0
+    with pytest.raises(ValueError, match="'CC O', which is not a valid SMILES"):
+        model.predict(["CC O"])
+
+
+def test_rare_repeats_make_counts_but_a_dense_descriptor_does_not():
+    rng = np.random.default_rng(0)
+    X = 1 * (rng.random((80, 300)) < 0.05)
+    y = X[:, :50].sum(axis=1) + 0.1 * rng.normal(size=80)
+    X[0, 0] = 2
+    model = KernelRegressor().fit(X, y)
+    assert set(model.column_types_.values()) == {"count"}
+    assert np.isfinite(model.predict(2 * X[:3])).all()
+
+    X[:, 0] = rng.integers(1, 9, 80)
+    kinds = KernelRegressor().fit(X, y).column_types_
+    assert (kinds[0], kinds[1]) == ("number", "bit")

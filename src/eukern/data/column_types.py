@@ -85,9 +85,12 @@ def _kinds_of_numbers(table: Table, columns: Array) -> Array:
     # Genotypes have missing calls too, but never exceed 2.
     countable = not ranges.missing[columns[whole]].any() or _many(whole & (high > 2), occupied)
     dosages = (markers & (high > 1.5)).sum() >= max(WIDE, len(columns)) / 2
+    # A few larger numbers among bits are descriptors, unless they are as rare as the bits.
+    larger = whole & ~bits
+    repeats = _many(larger, bits & occupied) or (countable and _mostly_zero(table, columns[larger]))
     if sparse_reals and not dosages:
         kinds[:] = KINDS.index("number")
-    elif bits.sum() >= WIDE and not _many(whole & ~bits, bits & occupied):
+    elif bits.sum() >= WIDE and not repeats:
         kinds[bits] = KINDS.index("dosage" if ranges.missing[columns[bits]].any() else "bit")
     elif whole.sum() >= WIDE and countable and _mostly_zero(table, columns[whole]):
         kinds[whole] = KINDS.index("count")

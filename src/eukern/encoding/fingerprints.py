@@ -67,8 +67,11 @@ def _features(text: str | None, settings: Fingerprint) -> Array | None:
 
     with rdBase.BlockLogs():
         molecule = Chem.MolFromSmiles(text) if isinstance(text, str) and text.isascii() else None
-    if molecule is None or molecule.GetNumAtoms() == 0:
-        return None
+        if text is None or molecule is None or molecule.GetNumAtoms() == 0:
+            return None
+        # RDKit takes what follows a space for a name, and so would read "CC O" as ethane.
+        if molecule.HasProp("_Name") and Chem.MolFromSmiles("".join(text.split())) is not None:
+            return None
     counts = generator.GetCountFingerprint(molecule).GetNonzeroElements()
     return np.array(sorted(counts.items()), dtype=np.int32).T
 

@@ -151,10 +151,9 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
                 f"at least 0, not {given!r}."
             )
         known = classes.tolist()
-        # A fold of cross-validation may lack a class, so only a dict that also misses some is wrong.
-        if (unknown := [label for label in given if label not in known]) and set(known) - set(
-            given
-        ):
+        unknown = [label for label in given if label not in known]
+        # A fold may lack a class, so only a dict that also misses some is wrong.
+        if unknown and set(known) - set(given):
             raise ValueError(
                 f"class_weight names {some(unknown)}, but the classes are {some(known)}."
             )

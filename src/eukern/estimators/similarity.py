@@ -16,7 +16,7 @@ _FLAGGED_SHARE = 0.02
 
 
 class Neighbourhood:
-    """Similarity is 2 k(x, y) / (k(x, x) + k(y, y)): 1 for equal rows, and k for a unit diagonal."""
+    """Similarity is 2 k(x, y) / (k(x, x) + k(y, y)): 1 for equal rows; k for a unit diagonal."""
 
     def __init__(self, kernel: Kernel, rows: Rows, examples: Examples) -> None:
         self.kernel, self.rows, self.points = kernel, rows, examples.points
