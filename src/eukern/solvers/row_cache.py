@@ -8,7 +8,9 @@ from eukern.runtime.arrays import Array, spans
 from eukern.runtime.compilation import compiled
 from eukern.runtime.memory import memory_budget
 from eukern.runtime.threads import parallel_map
-from eukern.solvers.gram import ALL, CHEAP, Gram
+from eukern.solvers.gram import CHEAP, Gram
+
+_TILE_LINES, _TILE_WIDTH = 512, 1024
 
 
 def with_row_cache(gram: Gram) -> Callable[[Array, Array, Array], Array]:
@@ -38,17 +40,22 @@ class RowCache:
         full = self.row_in[-1] >= 0
         if full and len(columns) and 2 * len(rows) < len(self.gram):  # whole rows would not pay
             return total[rows] + self.gram.matmul(coef, rows, columns)
-        for span in spans(len(columns), min(len(self.values) // 8, 512)):
-            self._load(columns[span])
-            total += self._combine(coef[span], columns[span])
+        for span in spans(len(columns), min(len(self.values) // 8, _TILE_LINES)):
+            total += self._load(coef[span], columns[span])
         return total[rows]
 
-    def _load(self, wanted: Array) -> None:
+    def _load(self, coef: Array, wanted: Array) -> Array:
+        """Compute and keep these rows of K, and give their sum with weights `coef`."""
         lines = np.argsort(self.last_use, kind="stable")[: len(wanted)]
         evicted = self.row_in[lines]
         self.line_of[evicted[evicted >= 0]] = -1
-        self.values[lines] = self.gram.block(wanted, ALL)
-        self.line_of[wanted], self.row_in[lines] = lines, wanted
+        self.line_of[wanted], self.row_in[lines], self.last_use[lines] = lines, wanted, self.clock
+
+        def fill(span: slice) -> Array:  # a tile is kept and summed while the processor holds it
+            self.values[lines, span] = tile = self.gram.block(wanted, span)
+            return coef @ tile
+
+        return np.concatenate(parallel_map(fill, spans(len(self.gram), _TILE_WIDTH)))
 
     def _combine(self, coef: Array, columns: Array) -> Array:
         lines, total = self.line_of[columns], np.zeros(len(self.gram))
