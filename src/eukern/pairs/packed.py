@@ -9,6 +9,7 @@ import numpy as np
 from eukern.pairs.bits import Bits, read_only
 from eukern.pairs.sweep import CODES, GROUP, LANES, PRODUCT, QUARTER, TILE, VALUES, sweep
 from eukern.runtime.arrays import Array, spans
+from eukern.runtime.compilation import host_has
 from eukern.runtime.threads import checkpoint, parallel_map, thread_count
 
 FUSED_COLUMNS = 16
@@ -16,6 +17,8 @@ _TASK_PAIRS = 1 << 18  # the fewest that repay a task
 _SHORTEST_TASK, _TALLEST_TASK = 512, 3072
 _STEP_WORDS = 1 << 29  # compared between two looks at Ctrl-C
 _WIDEST_COLUMNS = 1 << 15
+# Nanoseconds to count the bits of one word, for which AVX-512 may have an instruction.
+_WORD_COST = 0.085 if host_has("avx512vpopcntdq") else 0.13
 _NO_CODES = np.empty((0, 0), dtype=np.uint32)
 _NO_VALUES = np.empty((0, 0))
 _NO_COEF = read_only(_NO_VALUES, float)
@@ -35,11 +38,11 @@ def prefers_columns(a: Bits, b: Bits, rows: int) -> bool:
     size, length = min(len(b), TILE), a.store.shape[1]
     if rows < 32 or 64 * length > _WIDEST_COLUMNS or min(a.layers[-1], b.layers[-1]) > 255:
         return False
-    # Nanoseconds for one tile of b. Counting bits costs between what AVX-512 and AVX2 take.
+    # Nanoseconds for one tile of b.
     ones_a, ones_b = (int(side.weights.sum()) / len(side) for side in (a, b))
     laying_out = 100 * length + size * 3 * ones_b
     listing = (3 * ones_a + 3 * length) * size / len(b)
-    return bool(laying_out / rows + listing + 1.3 * ones_a + 25 < 0.13 * size * length)
+    return bool(laying_out / rows + listing + 1.3 * ones_a + 25 < _WORD_COST * size * length)
 
 
 class Pairs:

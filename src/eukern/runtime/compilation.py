@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +23,14 @@ def compiled(function: Function) -> Function:
 def compiled_sums(function: Function) -> Function:
     """Like `compiled`, for loops whose floating-point sums may be reordered."""
     return _compile(function, fastmath=_REORDER)
+
+
+def host_has(feature: str) -> bool:
+    """Whether this CPU has one of LLVM's features."""
+    try:
+        return bool(binding.get_host_cpu_features().get(feature))
+    except RuntimeError:  # LLVM cannot tell on some systems
+        return False
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
