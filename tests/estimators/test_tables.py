@@ -7,6 +7,7 @@ from scipy import sparse
 
 from eukern import Fingerprint, KernelRegressor, kernels
 from eukern.data.conversion import as_table
+from eukern.encoding.coordinates import NumberScale
 from eukern.estimators.screening import row_problems
 
 
@@ -197,3 +198,9 @@ def test_rare_repeats_make_counts_but_a_dense_descriptor_does_not():
     X[:, 0] = rng.integers(1, 9, 80)
     kinds = KernelRegressor().fit(X, y).column_types_
     assert (kinds[0], kinds[1]) == ("number", "bit")
+
+
+def test_a_column_that_is_mostly_zero_keeps_its_other_values_apart():
+    values = np.concatenate([np.zeros(980), 2.0 ** np.arange(20)])
+    scale = NumberScale.fitted_to(0, values, None)
+    assert np.diff(np.interp(values[979:], scale.knots, scale.ranks)).min() > 0.02

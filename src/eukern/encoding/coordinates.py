@@ -19,7 +19,8 @@ class NumberScale:
     """A column's numbers as ranks in [0, 1], and as standard scores.
 
     The rank is the limit of a thermometer code on quantile bins: the Hamming distance between
-    two codes is the difference of their ranks.
+    two codes is the difference of their ranks. It is the mean of the ranks among the rows and
+    among the distinct values, so that one common value, such as 0, does not crowd out the rest.
     """
 
     column: int
@@ -33,14 +34,20 @@ class NumberScale:
     @classmethod
     def fitted_to(cls, column: int, values: Array, levels: tuple[str, ...] | None) -> "NumberScale":
         known = np.sort(values[~np.isnan(values)])
-        knots = np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS), method="nearest"))
-        below, upto = np.searchsorted(known, knots), np.searchsorted(known, knots, side="right")
-        ranks = (below + upto) / (2 * len(known))
+        orders = known, np.unique(known)
+        shares = np.linspace(0, 1, _KNOTS)
+        knots = np.union1d(*(np.quantile(order, shares, method="nearest") for order in orders))
+        ranks = np.mean([_middle_ranks(order, knots) for order in orders], axis=0)
         size = np.abs(known).max()  # so that the squares of huge numbers do not overflow
         mean, spread = size * np.mean(known / size), size * np.std(known / size)
         return cls(
             column, knots, ranks, float(np.median(known)), float(mean), float(spread), levels
         )
+
+
+def _middle_ranks(ordered: Array, values: Array) -> Array:
+    below, upto = np.searchsorted(ordered, values), np.searchsorted(ordered, values, side="right")
+    return (below + upto) / (2 * len(ordered))
 
 
 def _numbers(table: Table, column: int, levels: tuple[str, ...] | None) -> Array:
