@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
+from sklearn.metrics import accuracy_score, log_loss, r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from benchmarks.common import morgan, print_header, print_row, read, timed
@@ -55,9 +55,10 @@ def run(data: Path, *parts: str) -> None:
             tol = min(tol, gap)  # ours is solved at least as exactly as any peer's
             print_row([name, seconds, accuracy, f"{gap:.1e}", peak])
     if sets := [name for name in LARGE_SETS if name in chosen]:
-        print_header("Set", "Rows", "Model", "Fit, s", "Metric", "Score", "Peak GiB")
+        print_header("Set", "Rows", "Model", "Fit, s", "Metric", "Score", "Log loss", "Peak GiB")
         for name in sets:
-            for model in ["eukern", *["LightGBM"] * peers, *intelex * (name == "connect-4")]:
+            ours = ["eukern", *["eukern, logistic"] * (name == "adult")]
+            for model in [*ours, *["LightGBM"] * peers, *intelex * (name == "connect-4")]:
                 print_row([name, *in_child(large_fit, data, name, model)])
     if "million" in chosen:
         print_header("Generated rows", "Solver", "Fit, s", "R^2", "Peak GiB")
@@ -134,8 +135,9 @@ def large_fit(data: Path, name: str, contestant: str) -> list[Any]:
         y = y[parsed]
     if name != "gb1":
         y = np.unique(y, return_inverse=True)[1]
-    if contestant == "eukern":
-        model = (KernelRegressor if name == "gb1" else KernelClassifier)(max_memory="2GB")
+    if ours := contestant.startswith("eukern"):
+        estimator = KernelRegressor if name == "gb1" else KernelClassifier
+        model = estimator(loss=contestant.partition(", ")[2] or "auto", max_memory="2GB")
     elif contestant == "LightGBM":
         from lightgbm import LGBMClassifier, LGBMRegressor
 
@@ -150,9 +152,10 @@ def large_fit(data: Path, name: str, contestant: str) -> list[Any]:
         score = roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])
     else:
         score = (r2_score if metric == "R^2" else accuracy_score)(y_test, model.predict(X_test))
-    if contestant == "eukern":
+    loss = log_loss(y_test, model.predict_proba(X_test)) if hasattr(model, "predict_proba") else ""
+    if ours:
         contestant += f" ({model.loss_}, {model.solver_})"
-    return [f"{len(y):,}", contestant, seconds, metric, score]
+    return [f"{len(y):,}", contestant, seconds, metric, score, loss]
 
 
 def generate(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

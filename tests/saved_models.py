@@ -61,6 +61,7 @@ def cases():
         "table": (KernelClassifier(column_types=types), table, sizes),
         "targets": (KernelRegressor(), numbers, np.c_[y, numbers[:, 1]]),
         "vectors": (KernelRegressor(), vectors, y + vectors[:, 0]),
+        "dosages": (KernelRegressor(column_types="dosage"), counts[:, :9].clip(0, 2), y),
         "strings": (KernelClassifier(K.SubsequenceFamily(max_length=2)), words, sizes.astype(str)),
         "tokens": (KernelRegressor(ON_STRINGS), [[c * 2 for c in w] for w in words], y),
         "smiles": (KernelRegressor(column_types=Fingerprint(n_bits=64)), smiles, y),

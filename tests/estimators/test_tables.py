@@ -5,7 +5,7 @@ import pytest
 from samples import fingerprints, mixed_table, rmse
 from scipy import sparse
 
-from eukern import Fingerprint, KernelRegressor, kernels
+from eukern import Fingerprint, KernelClassifier, KernelRegressor, kernels
 from eukern.data.conversion import as_table
 from eukern.encoding.coordinates import NumberScale
 from eukern.estimators.screening import row_problems
@@ -204,3 +204,34 @@ def test_a_column_that_is_mostly_zero_keeps_its_other_values_apart():
     values = np.concatenate([np.zeros(980), 2.0 ** np.arange(20)])
     scale = NumberScale.fitted_to(0, values, None)
     assert np.diff(np.interp(values[979:], scale.knots, scale.ranks)).min() > 0.02
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_dominance_is_learned_from_dosages(rng, store):
+    X = rng.binomial(2, 0.5, (500, 60)).astype(float)
+    y = (X == 1) @ rng.normal(size=60) + 0.5 * rng.normal(size=500)
+    model = KernelRegressor(column_types="dosage").fit(store(X[:400]), y[:400])
+    assert model.score(store(X[400:]), y[400:]) > 0.9
+
+
+@pytest.mark.parametrize("homozygote", [1, 2])
+def test_inbred_lines_have_no_dominance_kernel(rng, homozygote):
+    X = homozygote * rng.integers(2, size=(60, 30))
+    model = KernelRegressor(column_types="dosage").fit(X, X[:, 0] + rng.normal(size=60))
+    assert not any("dominance" in label for label in model.kernel_labels_)
+
+
+def test_confidence_allows_for_column_weights_learned_from_few_rows():
+    squares, excesses = [], []
+    for seed in range(100, 106):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(700, 40))
+        y = X[:, :5].sum(axis=1) + np.sin(2 * X[:, 0]) + rng.normal(size=700)
+        mean, std = KernelRegressor().fit(X[:120], y[:120]).predict(X[120:], return_std=True)
+        squares.append(np.mean(((mean - y[120:]) / std) ** 2))
+        model = KernelClassifier().fit(X[:120], y[:120] > 0)
+        claimed = model.predict_proba(X[120:]).max(axis=1).mean()
+        excesses.append(claimed - model.score(X[120:], y[120:] > 0))
+    # With no allowance these are 1.58 and 0.096.
+    assert 0.7 < np.mean(squares) < 1.3
+    assert abs(np.mean(excesses)) < 0.08

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from eukern.data.column_types import column_ranges
 from eukern.data.table import Matrix, Table
 from eukern.encoding.fingerprints import Fingerprint, fingerprints
 from eukern.runtime.arrays import Array
 
 _MOST_LEVELS = 32
+_MOST_DOMINANT_MARKERS = 4096
 
 
 def _numbers(table: Table, columns: Array) -> Any:
@@ -134,6 +136,36 @@ class VectorEncoder:
         matrix = ((matrix.toarray() if table.is_sparse else matrix) - self.centre) * self.gain
         matrix[np.isnan(matrix)] = 0
         return Table(matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class HeterozygosityEncoder:
+    """Dosages as a vector of 1 - |x - 1|: 1 for a heterozygote, whichever allele is counted."""
+
+    columns: Array
+    vector: VectorEncoder
+
+    @classmethod
+    def fitted_to(cls, table: Table, columns: Array) -> "HeterozygosityEncoder | None":
+        """None if it would add nothing to the dosages: for inbred lines, or markers of 0 and 1."""
+        # Linkage makes neighbouring markers alike, so an even sample of them says as much.
+        columns = columns[:: -(-len(columns) // _MOST_DOMINANT_MARKERS)]
+        folded = _heterozygosity(table, columns)
+        dosages, shares = column_ranges(table.select(columns.tolist())), column_ranges(folded)
+        if not np.any((dosages.low < 1) & (dosages.high > 1) & (shares.low < shares.high)):
+            return None
+        every = np.arange(len(columns))
+        return cls(columns, VectorEncoder.fitted_to(folded, every, standardise=False))
+
+    def encode(self, table: Table) -> Table:
+        return self.vector.encode(_heterozygosity(table, self.columns))
+
+
+def _heterozygosity(table: Table, columns: Array) -> Table:
+    matrix = _numbers(table, columns).astype(float)
+    values = matrix.data if table.is_sparse else matrix
+    np.minimum(values, 2 - values, out=values)
+    return Table(matrix)
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,7 @@ def check_model(model: FittedModel, *, classifies: bool) -> None:
     if model.online is not None:
         require(model.online.shape == (outputs, 2), "online lacks an output")
         _check_positions("online", model.online.ravel(), 2 * outputs, _MOST_STEPS)
+    require(1 <= model.record.optimism < math.inf, "the optimism is below 1")
     require(0 < model.slope < math.inf, "the slope is not positive")
     if isinstance(model.kernel, Precomputed):
         _check_positions("origins", model.examples.origins, rows, model.schema.width)

@@ -60,7 +60,7 @@ def choose_for_classes(
     if len(names) > 1 and folds.error_rate(best) > _SEPARABLE:
         logistic = validation.search(make_loss("logistic"), best.C * _LOGISTIC_FACTORS)
         best = best if folds.clearly_better(best, logistic) else logistic
-    return Choice(member, best.loss, best.C, best.slope)
+    return Choice(member, best.loss, best.C, best.slope / member.optimism)
 
 
 def _class_losses(labels: Array, options: Options) -> list[str]:

@@ -19,10 +19,11 @@ from eukern.runtime.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class FitRecord:
-    """What each "auto" became, and how the fit went. Prediction reads none of it but `ridge`.
+    """What each "auto" became, and how the fit went.
 
-    `ridge` is the C of the squared loss. `shares` are each kernel's share of the variance between
-    training rows, and `orders` the shares of the interaction orders from 0.
+    `shares` are each kernel's share of the variance between training rows, and `orders` the shares
+    of the interaction orders from 0. Error bars read `ridge`, the C of the squared loss, and
+    `optimism`, by which they multiply variances.
     """
 
     criterion: str | None
@@ -38,6 +39,7 @@ class FitRecord:
     shares: Array
     orders: Array | None
     fit_intercept: bool
+    optimism: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,10 @@ class FittedModel(Value):
     @cached_property
     def posterior(self) -> Posterior:
         record = self.record
-        return Posterior(self.kernel, self.rows, self.examples, record.ridge, record.fit_intercept)
+        return Posterior(
+            self.kernel, self.rows, self.examples, record.ridge, record.fit_intercept,
+            record.optimism,
+        )  # fmt: skip
 
     @cached_property
     def neighbourhood(self) -> Neighbourhood:

@@ -164,4 +164,5 @@ def _record(plan: Plan, solutions: Sequence[Solution], options: Options) -> FitR
         member.variance_shares(),
         orders,
         options.fit_intercept,
+        member.optimism,
     )

@@ -24,12 +24,13 @@ class Posterior:
     """Var f(x) = scale (k(x, x) - k' (K + noise)^-1 k), plus what an unknown intercept adds.
 
     `scale` has a value for each target. It makes the standardised leave-one-out residuals, or
-    those of whole groups, have a mean square of 1.
+    those of whole groups, have a mean square of 1 / `optimism`.
     """
 
     def __init__(
-        self, kernel: Kernel, rows: Rows, examples: Examples, C: float, fit_intercept: bool
-    ) -> None:
+        self, kernel: Kernel, rows: Rows, examples: Examples, C: float, fit_intercept: bool,
+        optimism: float = 1.0,
+    ) -> None:  # fmt: skip
         y = examples.y - fit_intercept * np.median(examples.y, axis=0)
         starts, means, totals = replace(examples, y=y).pooled()
         most = min(_MOST_ROWS, max(math.isqrt(memory_budget() // 16), 2))
@@ -63,7 +64,7 @@ class Posterior:
         errors = residuals[point] + y[: len(point)] - means[point]
         expected = np.maximum(variances - noises[: len(variances)], 0)[point]
         expected += 1 / (C * weights[: len(point)])
-        self.scale = np.average(
+        self.scale = optimism * np.average(
             errors**2 / expected[:, None], axis=0, weights=tallies[: len(point)]
         )
 

@@ -13,7 +13,6 @@ from eukern.kernels.mixture import Mixture
 from eukern.kernels.radial import Gaussian
 from eukern.runtime.arrays import Array
 
-_RATES = 2.0 ** np.arange(-2, 5)
 _HIGHEST_ORDER = 24
 
 
@@ -21,9 +20,11 @@ _HIGHEST_ORDER = 24
 class GaussianFamily(Family):
     """K = w_0 <x, y> + sum_s w_s exp(-rate_s |x - y|^2 / 2), for rows about sqrt(2) apart."""
 
+    rates: tuple[float, ...] = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+
     @property
     def labels(self) -> tuple[str, ...]:
-        return ("linear trend", *(f"Gaussian, rate {rate:g}" for rate in _RATES))
+        return ("linear trend", *(f"Gaussian, rate {rate:g}" for rate in self.rates))
 
     def prepare(self, table: Table) -> Rows:
         return Linear().prepare(table)
@@ -33,9 +34,8 @@ class GaussianFamily(Family):
         norms = products.diagonal()
         squared = np.maximum(norms[:, None] + norms - 2 * products, 0).ravel()
         # The floor keeps subnormal numbers, which are slow, out of the factorisations.
-        grams = np.vstack(
-            [products.ravel(), np.exp(np.maximum(-_RATES[:, None] / 2 * squared, -69))]
-        )
+        gaussians = np.exp(np.maximum(np.outer(self.rates, -squared / 2), -69))
+        grams = np.vstack([products.ravel(), gaussians])
 
         def evaluate(weights: Array) -> tuple[Array, Any]:
             return (weights @ grams).reshape(products.shape), lambda W: grams @ W.ravel()
@@ -43,12 +43,14 @@ class GaussianFamily(Family):
         return evaluate
 
     def at(self, weights: Array) -> Kernel:
-        return Mixture((Linear(), *(Gaussian(sigma=rate**-0.5) for rate in _RATES))).at(weights)
+        gaussians = (Gaussian(sigma=rate**-0.5) for rate in self.rates)
+        return Mixture((Linear(), *gaussians)).at(weights)
 
     def order_variances(self, weights: Array, rows: Rows) -> Array:
         # Over many columns, exp(-rate) times the series of exp(rate <x, y>) gives the orders.
-        ratios = _RATES[:, None] / np.arange(1, _HIGHEST_ORDER + 1)
-        series = np.cumprod(np.column_stack([np.exp(-_RATES), ratios]), axis=1)
+        rates = np.array(self.rates)
+        ratios = rates[:, None] / np.arange(1, _HIGHEST_ORDER + 1)
+        series = np.cumprod(np.column_stack([np.exp(-rates), ratios]), axis=1)
         series[:, -1] += np.maximum(1 - series.sum(axis=1), 0)
         variances = weights[1:] @ series
         variances[1] += weights[0]

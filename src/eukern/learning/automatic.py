@@ -8,7 +8,7 @@ from eukern.data.column_types import WIDE
 from eukern.data.table import Table
 from eukern.encoding.coordinates import CoordinateEncoder
 from eukern.encoding.schema import Schema
-from eukern.encoding.vectors import ColumnPicker, SetEncoder, VectorEncoder
+from eukern.encoding.vectors import ColumnPicker, HeterozygosityEncoder, SetEncoder, VectorEncoder
 from eukern.kernels.algebra import Constant
 from eukern.kernels.columnwise import ColumnwiseFamily
 from eukern.kernels.encoded import EncodedFamily, FamilySum
@@ -45,6 +45,8 @@ def automatic_families(table: Table, schema: Schema) -> list[Family]:
         single.append(numbers)
     if len(dosages := schema.columns("dosage")):
         parts.append(_vector_family(table, dosages, "dosages", standardise=False))
+        if dominance := HeterozygosityEncoder.fitted_to(table, dosages):
+            parts.append(EncodedFamily(dominance, GaussianFamily(rates=()), "dominance"))
     for position, settings in schema.fingerprints:
         encoder = SetEncoder.for_smiles(table, position, settings)
         parts.append(_set_family(table, encoder, table.label(position)))

@@ -18,7 +18,10 @@ _PROBED_ROWS = 256
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A family's weights, the C that a criterion found for them, and that criterion's values."""
+    """A family's weights, the C that a criterion found for them, and that criterion's values.
+
+    `optimism` is the factor by which held-out training rows flatter the kernel, as they shaped it.
+    """
 
     family: Family
     table: Table
@@ -26,6 +29,7 @@ class Member:
     weights: Array
     C: float = 1 / NOISE
     history: tuple[float, ...] = ()
+    optimism: float = 1.0
 
     @cached_property
     def kernel(self) -> Kernel:

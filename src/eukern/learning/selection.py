@@ -17,6 +17,9 @@ from eukern.runtime.arrays import Array
 
 # A refinement must gain this much, and this much again for each weight that it frees.
 _LEAST_GAIN, _GAIN_A_WEIGHT = 2.0, 0.1
+# With p weights freed on n rows, leave-one-out errors are too small by about 1 + this sqrt(p) / n.
+# It was measured on simulated tables of 60 to 1,500 rows and 10 to 100 columns.
+_OPTIMISM = 16.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,11 @@ class Objective:
     def logistic(self) -> bool:
         """Whether it is Laplace's evidence, which has a scale but no noise."""
         return self.classes and self.criterion == "evidence"
+
+    def optimism(self, freed: int) -> float:
+        """By what factor fitting so many weights understates variances, and overstates log odds."""
+        rows = len(np.unique(np.concatenate([block.rows for block in self.blocks])))
+        return 1 + _OPTIMISM * freed**0.5 / rows if self.criterion == "loo" else 1.0
 
     def on(self, block: Problem) -> Criterion:
         if self.logistic:
@@ -67,7 +75,10 @@ def learn_weights(start: Member, refinements: Sequence[Family], objective: Objec
     total = float(best.weights[: len(diagonals)] @ diagonals)
     weights = best.weights / np.where(family.amplitudes(), total, 1.0)
     C = total / (best.noise or 1.0)
-    return replace(start, family=family, weights=weights, C=C, history=best.history)
+    optimism = objective.optimism(len(weights) - len(diagonals))
+    return replace(
+        start, family=family, weights=weights, C=C, history=best.history, optimism=optimism
+    )
 
 
 def learn_scale(member: Member, objective: Objective) -> Member:

@@ -11,7 +11,7 @@ from eukern.encoding.coordinates import CoordinateEncoder, NumberScale
 from eukern.encoding.embedding import RandomMap, ThermometerMap
 from eukern.encoding.fingerprints import Fingerprint
 from eukern.encoding.schema import Schema
-from eukern.encoding.vectors import ColumnPicker, SetEncoder, VectorEncoder
+from eukern.encoding.vectors import ColumnPicker, HeterozygosityEncoder, SetEncoder, VectorEncoder
 from eukern.kernels.columnwise import ColumnwiseKernel
 from eukern.kernels.encoded import Encoded
 from eukern.kernels.precomputed import Precomputed
@@ -27,6 +27,7 @@ STORED_CLASSES: dict[str, type] = {
     "NumberScale": NumberScale,
     "SetEncoder": SetEncoder,
     "VectorEncoder": VectorEncoder,
+    "HeterozygosityEncoder": HeterozygosityEncoder,
     "RandomMap": RandomMap,
     "ThermometerMap": ThermometerMap,
     # Kernels
