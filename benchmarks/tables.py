@@ -4,6 +4,7 @@ Parts: the groups categorical, numeric, mixed, fitness and genotypes.
 """
 
 import warnings
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR
@@ -32,12 +34,18 @@ WIDE = 1000
 def run(data: Path, *parts: str) -> None:
     warnings.simplefilter("ignore")
     names = [name for group in parts or GROUPS for name in names_in(data, group)]
-    contest(*read(data, "mixed/heart-cleveland"), True, 0)  # loads code and starts workers
+    compare(
+        (name, *read(data, name), not any(word in name for word in REGRESSIONS)) for name in names
+    )
+
+
+def compare(sets: Iterable[tuple[str, pd.DataFrame, np.ndarray, bool]]) -> None:
+    """Print the contest on each ("group/name", X, y, whether y holds classes), and a summary."""
+    X, labels = load_breast_cancer(return_X_y=True, as_frame=True)
+    contest(X, labels.to_numpy(), True, 0)  # loads code and starts workers
     print_header("Set", *MODELS, *TIMES, *LOSSES)
     rows = {}
-    for name in names:
-        frame, y = read(data, name)
-        classify = not any(word in name for word in REGRESSIONS)
+    for name, frame, y, classify in sets:
         seeds = range(3 if len(y) > 1400 else 5)
         results = pd.DataFrame([contest(frame, y, classify, seed) for seed in seeds])
         rows[name] = pd.concat(
