@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from distributed import LocalCluster
 
 from eukern import KernelRegressor, load
+from eukern.cli.answers import Predictor
 from eukern.cli.writers import without_formula
 from eukern.readers import rows as chunking
 
@@ -54,6 +56,21 @@ def test_each_input_row_gives_one_output_row(eukern, monkeypatch, model, chunk):
     assert rows[0]["problem"] == "size is 'big', which is not a number"
     assert rows[5]["out_of_domain"] == "true"
     assert "3 of 6 rows left blank" in result.err and "such as 'North'" in result.err
+
+
+@pytest.mark.parametrize("model", ["y", "grade"])
+def test_a_chunk_is_freed_before_the_next_is_predicted(eukern, monkeypatch, model):
+    earlier, still_held, answer = [], [], Predictor.__call__
+
+    def watched(predictor, table):
+        still_held.append(sum(chunk() is not None for chunk in earlier))
+        earlier.append(weakref.ref(table))
+        return answer(predictor, table)
+
+    monkeypatch.setattr(Predictor, "__call__", watched)
+    monkeypatch.setattr(chunking, "CHUNK_ROWS", 10)
+    eukern(f"predict {model}.eukern train.csv")
+    assert len(still_held) >= 4 and not any(still_held)
 
 
 def test_the_threshold_decides_only_the_positive_class(eukern):
