@@ -3,7 +3,7 @@
 import platform
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
@@ -87,9 +87,13 @@ def print_row(cells: Sequence[Any]) -> None:
     print(f"| {' | '.join(shown)} |", flush=True)
 
 
+def check_parts(parts: Iterable[str], known: Collection[str]) -> None:
+    if unknown := sorted(set(parts) - set(known)):
+        raise SystemExit(f"Unknown parts {unknown}. The parts are {', '.join(known)}.")
+
+
 def run_parts(jobs: Mapping[str, Callable[[], None]], parts: Sequence[str]) -> None:
     """Run the named parts of a benchmark, or all of them."""
-    if unknown := sorted(set(parts) - set(jobs)):
-        raise SystemExit(f"Unknown parts {unknown}. The parts are {', '.join(jobs)}.")
+    check_parts(parts, jobs)
     for part in parts or jobs:
         jobs[part]()

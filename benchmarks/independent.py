@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import check_parts
 from benchmarks.tables import compare
 
 GROUPS = {
@@ -27,8 +28,7 @@ GROUPS = {
 
 def run(data: Path, *parts: str) -> None:
     warnings.simplefilter("ignore")
-    if unknown := sorted(set(parts) - set(GROUPS)):
-        raise SystemExit(f"Unknown parts {unknown}. The parts are {', '.join(GROUPS)}.")
+    check_parts(parts, GROUPS)
     compare(
         (f"{group}/{name}", *load(group, name), group != "regression")
         for group in parts or GROUPS

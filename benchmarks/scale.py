@@ -20,7 +20,7 @@ from scipy.linalg import cho_factor, cho_solve
 from sklearn.metrics import accuracy_score, log_loss, r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from benchmarks.common import morgan, print_header, print_row, read, timed
+from benchmarks.common import check_parts, morgan, print_header, print_row, read, timed
 from benchmarks.peers import one_hot
 from eukern import KernelClassifier, KernelRegressor, kernels
 from eukern.data.conversion import as_table
@@ -43,8 +43,7 @@ WARM_UP_ROWS = 4000
 
 
 def run(data: Path, *parts: str) -> None:
-    if unknown := set(parts) - {*PARTS, "alone"}:
-        raise SystemExit(f"Unknown parts {sorted(unknown)}. The parts are {', '.join(PARTS)}.")
+    check_parts(set(parts) - {"alone"}, PARTS)
     chosen, peers = [part for part in PARTS if part in parts] or PARTS, "alone" not in parts
     intelex = ["scikit-learn-intelex"] * (peers and find_spec("sklearnex") is not None)
     if "svm" in chosen:

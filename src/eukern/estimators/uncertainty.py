@@ -29,7 +29,7 @@ class Posterior:
 
     def __init__(
         self, kernel: Kernel, rows: Rows, examples: Examples, C: float, fit_intercept: bool,
-        optimism: float = 1.0,
+        optimism: float,
     ) -> None:  # fmt: skip
         y = examples.y - fit_intercept * np.median(examples.y, axis=0)
         starts, means, totals = replace(examples, y=y).pooled()
